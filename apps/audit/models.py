@@ -6,10 +6,19 @@ from django.db import models
 class Action(models.TextChoices):
     IMPORT = "import"
     EXPORT = "export"
+    TRAINING = "training"
     ROLLOUT = "roll-out", "Roll-out"
+    SCHEDULE = "schedule"
+    JOB = "job"
+    ALERT = "alert"
+    CAMPAIGN = "campaign"
+    OPT_OUT = "opt-out", "Opt-out"
     ERASURE = "erasure"
     DELETION = "deletion"
+    RESTORE = "restore"
     ROLE = "role", "Role change"
+    PASSWORD = "password"
+    TOKEN = "token"
     OWNERSHIP = "ownership"
 
 

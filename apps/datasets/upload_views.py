@@ -15,7 +15,7 @@ from locpromo.intake.limits import UPLOAD_BYTES
 from locpromo.intake.options import SEPARATORS
 from locpromo.intake.previewing import FilePreview
 from locpromo.web.forms import time_zones
-from locpromo.web.pages import SignedInRequest, is_partial
+from locpromo.web.pages import SignedInRequest, render_page
 
 TEXT_OPTIONS = ("timezone", "date_order", "encoding", "separator", "sheet")
 CHOSEN = "="  # before a column's name in the form, so that "none" and "as detected" are no column's name
@@ -59,7 +59,7 @@ def review(request: SignedInRequest, upload: str) -> HttpResponse:
         "separators": SEPARATORS.values(),
         "zones": time_zones(),
     }
-    return render(request, "datasets/_review.html" if is_partial(request) else "datasets/review.html", context)
+    return render_page(request, "datasets/review.html", "datasets/_review.html", context)
 
 
 def _remember(upload: Upload, form: QueryDict) -> None:

@@ -13,14 +13,14 @@ from apps.jobs.waiting import StillWorking
 from apps.training.serving import NotTrained
 from locpromo.errors import Refusal
 from locpromo.web.bars import bars
-from locpromo.web.pages import SignedInRequest, is_partial
+from locpromo.web.pages import SignedInRequest, is_partial, render_page
 
 
 def venue(request: SignedInRequest, venue: int) -> HttpResponse:
     context = _asked(request, venue, services.portrait_of)
     if portrait := context.get("found"):
         context |= _drawn(portrait)
-    return render(request, "insights/_portrait.html" if is_partial(request) else "insights/venue.html", context)
+    return render_page(request, "insights/venue.html", "insights/_portrait.html", context)
 
 
 def prospects(request: SignedInRequest, venue: int) -> HttpResponse:

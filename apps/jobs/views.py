@@ -6,7 +6,7 @@ from apps.accounts.permissions import for_analysts
 from apps.jobs import services
 from apps.jobs.kinds import kind_of
 from apps.jobs.models import Job
-from locpromo.web.pages import SignedInRequest, is_partial, page_of
+from locpromo.web.pages import SignedInRequest, page_of, render_page
 
 
 def file_response(job: Job) -> FileResponse:
@@ -23,14 +23,14 @@ def _job(request: SignedInRequest, pk: int) -> Job:
 def index(request: SignedInRequest) -> HttpResponse:
     page = page_of(request, Job.objects.visible_to(request.user).listed().select_related("created_by"))
     context = {"page": page, "busy": any(not job.finished for job in page.rows)}
-    return render(request, "jobs/_table.html" if is_partial(request) else "jobs/index.html", context)
+    return render_page(request, "jobs/index.html", "jobs/_table.html", context)
 
 
 @for_analysts
 def detail(request: SignedInRequest, job: int) -> HttpResponse:
     found = _job(request, job)
     context = {"job": found, "compulsory": kind_of(found).compulsory}
-    return render(request, "jobs/_state.html" if is_partial(request) else "jobs/detail.html", context)
+    return render_page(request, "jobs/detail.html", "jobs/_state.html", context)
 
 
 @for_analysts

@@ -1,12 +1,11 @@
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
 from apps.accounts.permissions import for_admins
 from apps.operations import health, status
 from apps.schedules.models import Alert
-from locpromo.web.pages import SignedInRequest, is_partial
+from locpromo.web.pages import SignedInRequest, render_page
 
 ALERTS_SHOWN = 10
 
@@ -24,5 +23,6 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @for_admins
 def overview(request: SignedInRequest) -> HttpResponse:
     alerts = Alert.objects.visible_to(request.user).open().select_related("job__dataset")[:ALERTS_SHOWN]
-    template = "operations/_status.html" if is_partial(request) else "operations/overview.html"
-    return render(request, template, {"status": status.current(), "alerts": alerts})
+    return render_page(
+        request, "operations/overview.html", "operations/_status.html", {"status": status.current(), "alerts": alerts}
+    )

@@ -16,7 +16,7 @@ from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.influence import category_profile
 from locpromo.errors import Refusal
 from locpromo.web.inputs import checked
-from locpromo.web.pages import SignedInRequest, is_partial, page_of
+from locpromo.web.pages import SignedInRequest, is_partial, page_of, render_page
 
 TRAIL_SHOWN = 200
 
@@ -25,8 +25,9 @@ TRAIL_SHOWN = 200
 def people(request: SignedInRequest, dataset: str) -> HttpResponse:
     found = dataset_for(request.user, dataset)
     page = page_of(request, find_people(found, **checked(PeopleSerializer, request.GET)), size=48)
-    template = "recommendations/_people.html" if is_partial(request) else "recommendations/people.html"
-    return render(request, template, {"dataset": found, "page": page})
+    return render_page(
+        request, "recommendations/people.html", "recommendations/_people.html", {"dataset": found, "page": page}
+    )
 
 
 @for_analysts

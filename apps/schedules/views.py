@@ -18,7 +18,7 @@ from locpromo.engine import catalogue
 from locpromo.errors import Refusal
 from locpromo.web.forms import submitted_parameters, time_zones
 from locpromo.web.inputs import checked
-from locpromo.web.pages import SignedInRequest, is_partial
+from locpromo.web.pages import SignedInRequest, render_page
 
 HISTORY = 10
 
@@ -69,7 +69,7 @@ def detail(request: SignedInRequest, schedule: int) -> HttpResponse:
     kept = {run.job_id: run for run in found.dataset.runs.all()}
     context = {"schedule": found, "history": [(job, kept.get(job.pk)) for job in history], "runs": found.next_runs}
     context["live"] = live_run(found.dataset)
-    return render(request, "schedules/_state.html" if is_partial(request) else "schedules/detail.html", context)
+    return render_page(request, "schedules/detail.html", "schedules/_state.html", context)
 
 
 @for_admins

@@ -12,7 +12,7 @@ from apps.venues import claims, search, tiles
 from apps.venues.landmarks import landmarks
 from apps.venues.models import Claim, ClaimStatus
 from locpromo.web.inputs import checked
-from locpromo.web.pages import SignedInRequest, is_partial, page_of
+from locpromo.web.pages import SignedInRequest, page_of, render_page
 
 RESULTS_SHOWN = 20
 
@@ -40,7 +40,7 @@ def search_page(request: SignedInRequest, dataset: str) -> HttpResponse:
         "results": list(zip(venues, landmarks(found, venues), strict=True)),
         "claimed": _claimed(request, venues),
     }
-    return render(request, "venues/_results.html" if is_partial(request) else "venues/search.html", context)
+    return render_page(request, "venues/search.html", "venues/_results.html", context)
 
 
 def card(request: SignedInRequest, dataset: str, venue: int) -> HttpResponse:

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
@@ -20,6 +21,11 @@ class SignedInRequest(HttpRequest):
 def is_partial(request: HttpRequest) -> bool:
     """Whether htmx asks for part of a page."""
     return request.headers.get("HX-Request-Type") == "partial"
+
+
+def render_page(request: HttpRequest, page: str, fragment: str, context: dict[str, Any]) -> HttpResponse:
+    """Render the template `page`, or only `fragment` where htmx asks for that part of it."""
+    return render(request, fragment if is_partial(request) else page, context)
 
 
 @dataclass(frozen=True)
