@@ -25,7 +25,7 @@ def checked_name(name: str) -> str:
     try:
         valid_name(name)
     except ValidationError as error:
-        raise Refusal(error.message) from None
+        raise Refusal(error.messages[0]) from None
     return name
 
 
