@@ -1,0 +1,1 @@
+"""Mail that waits to leave, and is tried again until it has."""
