@@ -27,7 +27,9 @@ urlpatterns = [
     *(path("", include(module)) for module in modules),
     path("api/v1/", include((api_patterns, "api"))),
     path("admin/login/", admin_sign_in, name="admin-sign-in"),
+    path("admin/password_change/", RedirectView.as_view(pattern_name="accounts:account"), name="admin-password"),
     path("admin/", admin.site.urls),
 ]
-handler403 = "locpromo.web.middleware.forbidden"
-handler404 = "locpromo.web.middleware.not_found"
+handler403 = "locpromo.web.refusals.forbidden"
+handler404 = "locpromo.web.refusals.not_found"
+handler500 = "locpromo.web.refusals.server_error"

@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.models import Token
 from apps.accounts.services import issue_token
-from locpromo.web.middleware import refuse
 from locpromo.web.pages import SignedInRequest
+from locpromo.web.refusals import refuse
 
 
 class TokenForm(forms.Form):

@@ -53,9 +53,12 @@ class Window(admin.ModelAdmin):
 
 
 def register_the_rest() -> None:
+    """Show each of our models that has no page yet, and libraries' models too, read-only."""
     admin.site.site_header = admin.site.site_title = "locpromo"
-    if admin.site.is_registered(Group):
-        admin.site.unregister(Group)  # roles decide everything
     for model in apps.get_models():
-        if model.__module__.startswith("apps.") and not admin.site.is_registered(model):
+        ours, registered = model.__module__.startswith("apps."), admin.site.is_registered(model)
+        # Libraries register editable pages, which would switch off a schedule or lift a lock-out unrecorded.
+        if registered and not ours:
+            admin.site.unregister(model)
+        if ours != registered and model is not Group:  # roles decide everything, so groups mean nothing
             admin.site.register(model, Window)

@@ -14,7 +14,7 @@ from rest_framework.routers import SimpleRouter
 from apps.accounts.models import User
 from locpromo.errors import Refusal, TryAgain
 from locpromo.web.inputs import Invalid
-from locpromo.web.middleware import NOT_FOUND
+from locpromo.web.refusals import NOT_FOUND
 
 COUNT_LIMIT = 10_000
 

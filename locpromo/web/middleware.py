@@ -1,25 +1,19 @@
-"""Turning requests away with a page that says why."""
+"""What is done for every request: its limits, its refusals, and the headers that tell a page from its fragments."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect, HttpResponseRedirect
 from django.middleware.common import CommonMiddleware
-from django.shortcuts import render
+from django.urls import reverse
+from django.utils.cache import add_never_cache_headers, patch_cache_control, patch_vary_headers
 from django.utils.deprecation import MiddlewareMixin
 
-from locpromo.errors import Refusal, TryAgain
-
-NOT_FOUND = "There is nothing at this address, or it is not yours to see."
-
-
-def refuse(request: HttpRequest, message: str, status: int, title: str = "That did not work") -> HttpResponse:
-    if request.path.startswith("/api/"):
-        return JsonResponse({"detail": message}, status=status)
-    template = "parts/refusal.html" if request.headers.get("HX-Request") else "error.html"
-    return render(request, template, {"title": title, "message": message}, status=status)
+from locpromo.errors import Link, Refusal
+from locpromo.web.pages import is_from_script, is_partial
+from locpromo.web.refusals import answer_refusal, refuse
 
 
 class SlashMiddleware(CommonMiddleware):
@@ -40,18 +34,32 @@ class RefusalMiddleware(MiddlewareMixin):
         return None
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        if isinstance(exception, TryAgain):
-            response = refuse(request, str(exception), exception.status, "Not just now")
-            response["Retry-After"] = exception.seconds
-            return response
-        if isinstance(exception, Refusal):
-            return refuse(request, str(exception), 400)
-        return None
+        return answer_refusal(request, exception) if isinstance(exception, Refusal) else None
 
 
-def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return refuse(request, "Your role does not include this page.", 403, "Not for your role")
+class PageMiddleware(MiddlewareMixin):
+    """Sets the cache headers of pages and fragments, and hands redirects to the script that asked."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if is_from_script(request):
+            if isinstance(response, HttpResponseRedirect):
+                response = _for_script(request, response)
+            add_never_cache_headers(response)
+        elif response.status_code >= 400:
+            add_never_cache_headers(response)
+        elif "Cache-Control" not in response:
+            # Back shows the page as it was left, with its form, and anything else asks the server.
+            patch_cache_control(response, private=True, no_cache=True)
+        patch_vary_headers(response, ["HX-Request-Type"])  # a page and its fragments share an address
+        return response
 
 
-def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return refuse(request, NOT_FOUND, 404, "Not found")
+def _for_script(request: HttpRequest, redirect: HttpResponseRedirect) -> HttpResponse:
+    """Tell a script where to go. Following the redirect itself would use up the next page's messages."""
+    sign_in = reverse(settings.LOGIN_URL)
+    if redirect.url.startswith(f"{sign_in}?next="):
+        message = "You have been signed out. Sign in again in another tab, and then go on here."
+        return refuse(request, message, 401, next_step=Link("Sign in", sign_in))
+    redirect.status_code = 204
+    redirect["HX-Redirect" if is_partial(request) else "X-Redirect"] = redirect.url
+    return redirect

@@ -23,6 +23,11 @@ def is_partial(request: HttpRequest) -> bool:
     return request.headers.get("HX-Request-Type") == "partial"
 
 
+def is_from_script(request: HttpRequest) -> bool:
+    """Whether htmx or static/js/forms.js asks, and stays on its page if the answer is an error."""
+    return is_partial(request) or "X-Form-Script" in request.headers
+
+
 def render_page(request: HttpRequest, page: str, fragment: str, context: dict[str, Any]) -> HttpResponse:
     """Render the template `page`, or only `fragment` where htmx asks for that part of it."""
     return render(request, fragment if is_partial(request) else page, context)

@@ -1,0 +1,71 @@
+"""Turning a request away with its reason: as a page, or as JSON for the API and the pages' scripts."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from locpromo.errors import Link, Refusal, TryAgain
+from locpromo.web.inputs import Invalid
+from locpromo.web.pages import is_from_script
+
+NOT_FOUND = "There is nothing at this address, or it is not yours to see."
+GONE = "What this is about is no longer there, or no longer yours, so nothing was changed."
+SERVER_ERROR = "The fault is ours, and it is in the log. Try again in a moment."
+
+
+def refuse(
+    request: HttpRequest,
+    message: str,
+    status: int,
+    title: str = "That did not work",
+    *,
+    next_step: Link | None = None,
+    fields: dict[str, str] | None = None,
+) -> HttpResponse:
+    """Answer with an error. A script shows it in the page that the user is on, with `fields` at their fields."""
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": message}, status=status)
+    if is_from_script(request):
+        return JsonResponse({"detail": message, "fields": fields or {}, "next_step": next_step}, status=status)
+    context = {"title": title, "message": message, "next_step": next_step, "back": _previous_page(request)}
+    return render(request, "error.html", context, status=status)
+
+
+def answer_refusal(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if isinstance(refusal, TryAgain):
+        response = refuse(request, str(refusal), max(refusal.status, 409), "Not just now")
+        response["Retry-After"] = refusal.seconds
+        return response
+    if isinstance(refusal, Invalid):
+        return refuse(request, refusal.in_words, 400, fields=refusal.by_field)
+    return refuse(request, str(refusal), 400, next_step=refusal.next_step)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refuse(request, "Your role does not include this page.", 403, "Not for your role")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    from_stale_page = request.method == "POST" and request.resolver_match and not request.path.startswith("/api/")
+    return refuse(request, GONE if from_stale_page else NOT_FOUND, 404, "Not found")
+
+
+def csrf_failure(request: HttpRequest, **details: Any) -> HttpResponse:
+    message = "Nothing was done. Allow cookies for locpromo, reload the page, and try again."
+    return refuse(request, message, 403, "The form has expired")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if request.path.startswith("/api/") or is_from_script(request):
+        return refuse(request, SERVER_ERROR, 500)
+    # With no request, so that the page needs neither the session nor the database.
+    page = render_to_string("error.html", {"title": "Something went wrong", "message": SERVER_ERROR})
+    return HttpResponse(page, status=500)
+
+
+def _previous_page(request: HttpRequest) -> str:
+    address = request.headers.get("Referer", "")
+    return address if url_has_allowed_host_and_scheme(address, request.headers.get("Host")) else ""
