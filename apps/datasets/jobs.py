@@ -18,7 +18,6 @@ from apps.jobs.models import Job
 from apps.jobs.services import submit
 from locpromo.errors import Refusal
 from locpromo.intake.reading import Intake, Options, Source, read
-from locpromo.intake.tables import Tables
 from locpromo.intake.writing import write, write_parquet
 from locpromo.progress import Progress, part
 from locpromo.spreadsheets import escape_formulas
@@ -123,15 +122,16 @@ def start_export(
 def export(job: Job, progress: Progress, spreadsheet: bool, parquet: bool, folder: str | None) -> Outcome:
     progress(0, "Reading the data")
     tables = load_tables(Dataset.objects.get(jobs=job))
-    if spreadsheet:
-        tables = Tables(*map(escape_formulas, (tables.checkins, tables.venues, tables.friendships)))
     progress(0.5, "Writing the files")
     outcome = Outcome(
         f"Wrote {_counted(len(tables.checkins), 'check-in')}, {_counted(len(tables.venues), 'venue')}"
         f" and {_counted(len(tables.friendships), 'friendship')}."
     )
     with scratch_folder() as scratch:
-        (write_parquet if parquet else write)(tables, Path(folder) if folder else scratch)
+        if parquet:
+            write_parquet(tables, scratch)
+        else:
+            write(tables, Path(folder) if folder else scratch, spreadsheet=spreadsheet)
         archive = None if folder else _zipped(scratch)
         with transaction.atomic():
             record(Action.EXPORT, by=job.created_by, subject=job.dataset, detail="All of the data.")

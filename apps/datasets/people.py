@@ -2,6 +2,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from rest_framework import serializers
 
+from apps.audit.models import Action, record
 from apps.datasets import partitions, tombstones
 from apps.datasets.models import KEY_SPAN, Dataset, OptOut, Person
 
@@ -29,23 +30,27 @@ def person_with(dataset: Dataset, user_id: str) -> Person | None:
 
 
 @transaction.atomic
-def opt_out_id(*, dataset: Dataset, user_id: str, opted_out: bool = True) -> str:
-    """The choice holds even if nobody has the id yet. The answer says what came of it."""
+def opt_out_id(*, dataset: Dataset, user_id: str, opted_out: bool = True, by: object = None) -> str:
+    """Record a choice, which holds even if nobody has the id yet, and say what came of it."""
     if person := person_with(dataset, user_id):
-        set_opted_out(person_key=person.pk, opted_out=opted_out)
-        return f"{person} is never a seed from now on." if opted_out else f"{person} may be a seed again."
+        set_opted_out(person_key=person.pk, opted_out=opted_out, by=by)
+        return "The person is never a seed from now on." if opted_out else "The person may be a seed again."
     _note_choice(dataset.name, user_id, opted_out)
+    record(Action.OPT_OUT, by=by, subject=dataset, detail="An id that nobody had.")
     later = "will never be a seed" if opted_out else "may be a seed"
-    return f"Nobody in {dataset} has the id {user_id}. Whoever is imported with it later {later}."
+    return f"Nobody in {dataset} has that id. Whoever is imported with it later {later}."
 
 
 @transaction.atomic
-def set_opted_out(*, person_key: int, opted_out: bool) -> None:
-    """Someone who has opted out is never a seed."""
+def set_opted_out(*, person_key: int, opted_out: bool, by: object = None) -> None:
+    """Opt a person out of being a seed, or back in. `by` is who the audit log says did it."""
     people = Person.objects.filter(dataset=person_key // KEY_SPAN, pk=person_key)
-    people.update(opted_out=opted_out)
+    changed = people.exclude(opted_out=opted_out).update(opted_out=opted_out)
     for dataset_name, user_id in people.values_list("dataset__name", "external_id"):
         _note_choice(dataset_name, user_id, opted_out)
+        if changed:
+            detail = "One person opted out." if opted_out else "One person opted back in."
+            record(Action.OPT_OUT, by=by, subject=dataset_name, detail=detail)
 
 
 def _note_choice(dataset_name: str, user_id: str, opted_out: bool) -> None:

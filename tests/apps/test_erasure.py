@@ -121,7 +121,7 @@ def test_an_opt_out_that_comes_before_the_person_holds_unless_it_is_undone(name,
     add_tables(name=name, tables=VISIT)
     for user_id in ("early", "other"):
         reply = api(cast.analyst).post(f"/api/v1/datasets/{name}/opt-outs/", {"user_id": user_id})
-        assert reply.json()["detail"].startswith(f"Nobody in {name} has the id {user_id}.")
+        assert reply.json()["detail"].startswith(f"Nobody in {name} has that id.")
     assert "Nobody in" in site.call("opt-out", name, "other", "--undo").stderr
     dataset, _ = add_tables(name=name, tables=tables(friendships=[("early", "other")]))
     assert [str(person) for person in Person.objects.filter(dataset=dataset, opted_out=True)] == ["early"]
