@@ -14,7 +14,8 @@ USER 1000
 ENV PATH=/opt/locpromo/bin:$PATH PYTHONUNBUFFERED=1 \
     LOCPROMO_HOME=/data LOCPROMO_HOST=0.0.0.0 NUMBA_CACHE_DIR=/data/kernels
 # pg_dump and psql for backups, and OpenMP for LightGBM, so that no container downloads them.
-RUN python -c "from locpromo.runtime import programs; programs.prefix()" \
+RUN python -c "from locpromo.runtime import programs; \
+        programs.prefix_with(programs.POSTGRES); programs.prefix_with(programs.OPENMP)" \
     && rm -rf ~/.cache/locpromo/index ~/.cache/locpromo/packages
 WORKDIR /data
 VOLUME /data

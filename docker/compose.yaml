@@ -58,7 +58,16 @@ services:
     image: postgis/postgis:18-3.6
     restart: unless-stopped
     shm_size: 1gb
-    command: [postgres, -c, client_connection_check_interval=2s, -c, jit=off, -c, work_mem=32MB]
+    command:
+      - postgres
+      - --client_connection_check_interval=2s
+      - --jit=off
+      - --work_mem=32MB
+      - --max_locks_per_transaction=512
+      # A failed statement, its error and its details may quote people's ids.
+      - --log_min_messages=log
+      - --log_min_error_statement=panic
+      - --log_error_verbosity=terse
     environment:
       POSTGRES_USER: locpromo
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Put it in docker/.env}

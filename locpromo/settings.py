@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import environ
 
 from locpromo.errors import Refusal
-from locpromo.runtime import native, paths, servers
+from locpromo.runtime import mail, native, paths, servers
 
 env = environ.Env()
 HOME = paths.home()
@@ -33,7 +33,8 @@ if PUBLIC_URL.startswith("https:"):
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # These ask for includeSubDomains and preload, which bind other sites and are for the domain's owner to choose.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Tile servers may refuse requests with no referrer. They see the origin only.
 SECURE_REFERRER_POLICY = "strict-origin-when-cross-origin"
 
@@ -92,6 +93,7 @@ ROOT_URLCONF = "locpromo.urls"
 WSGI_APPLICATION = "locpromo.wsgi.application"
 TEST_RUNNER = "tests.runner.PytestRunner"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # a plan's address has one for each person who is pinned or left out
 
 TEMPLATES = [
     {
@@ -123,7 +125,13 @@ DATABASES = {
 _patience = {"connect_timeout": servers.CONNECT_SECONDS, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 DATABASES["default"]["OPTIONS"] = _patience | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": servers.redis_url()}}
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": servers.redis_url(),
+        "OPTIONS": {"socket_timeout": servers.CONNECT_SECONDS},
+    }
+}
 
 STATIC_URL = "/static/"
 STATIC_ROOT = paths.folder("static")
@@ -147,7 +155,7 @@ if _bucket := os.environ.get("LOCPROMO_S3_BUCKET"):
         )
     # boto3 takes the credentials from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
     STORAGES["default"] = {
-        "BACKEND": "storages.backends.s3.S3Storage",
+        "BACKEND": "apps.operations.bucket.BucketStorage",
         "OPTIONS": {
             "bucket_name": _bucket,
             "endpoint_url": os.environ.get("LOCPROMO_S3_ENDPOINT") or None,
@@ -186,7 +194,7 @@ LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:sign-in"
 LOGIN_REDIRECT_URL = "home"
 
 # With no mail server, messages are written into the home's `mail` folder.
-globals().update(env.email_url_config(os.environ.get("EMAIL_URL") or "filemail:///"), EMAIL_FILE_PATH=HOME / "mail")
+globals().update(mail.settings_for(os.environ.get("EMAIL_URL") or "filemail:///"), EMAIL_FILE_PATH=HOME / "mail")
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.str("LOCPROMO_MAIL_FROM", default=f"locpromo@{ALLOWED_HOSTS[0]}")
 

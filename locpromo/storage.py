@@ -12,7 +12,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.files import File
-from django.core.files.storage import FileSystemStorage, default_storage
+from django.core.files.storage import FileSystemStorage, Storage, default_storage
 
 NEARLY_FULL_BYTES = 2**20
 NEW_SCRATCH_SECONDS = 2  # a folder is made a moment before it is locked
@@ -72,21 +72,21 @@ def local_folder(key: str) -> Path:
     return copy
 
 
-def listing(key: str) -> tuple[list[str], list[str]]:
+def listing(key: str, source: Storage = default_storage) -> tuple[list[str], list[str]]:
     """The names of the folders and of the files in a folder, which need not exist."""
     try:
-        return default_storage.listdir(key)
+        return source.listdir(key)
     except FileNotFoundError:
         return [], []
 
 
-def files_under(key: str = "") -> Iterator[str]:
+def files_under(key: str = "", source: Storage = default_storage) -> Iterator[str]:
     """The keys of all files in and below a folder."""
-    folders, files = listing(key)
+    folders, files = listing(key, source)
     prefix = key and f"{key}/"
     yield from (prefix + name for name in files)
     for name in folders:
-        yield from files_under(prefix + name)
+        yield from files_under(prefix + name, source)
 
 
 def delete_folder(key: str) -> None:
@@ -94,6 +94,12 @@ def delete_folder(key: str) -> None:
         default_storage.delete(f"{key}/{name}")
     default_storage.delete(key)
     drop_copy(key)
+
+
+def abort_unfinished_uploads() -> None:
+    """Delete what killed processes had sent to the bucket of a large file. Uploads under way are spared."""
+    if not is_local():
+        default_storage.abort_unfinished_uploads()  # type: ignore[attr-defined]
 
 
 def drop_copy(key: str) -> None:
@@ -111,7 +117,7 @@ def sweep() -> None:
 def _sweep_scratch() -> None:
     for path in Path(settings.FILE_UPLOAD_TEMP_DIR).iterdir():
         with suppress(BlockingIOError, FileNotFoundError):
-            age = time.time() - path.stat().st_mtime
+            age = abs(time.time() - path.stat().st_mtime)  # the clock may have been put back
             if path.is_dir() and age > NEW_SCRATCH_SECONDS:
                 with _locked(path, wait=False):
                     shutil.rmtree(path)

@@ -20,7 +20,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from apps.audit.models import Action, record
-from apps.operations.sweeping import referenced
+from apps.operations.sweeping import FOLDERS, referenced
 from locpromo import storage
 from locpromo.errors import Refusal
 from locpromo.progress import Progress, part, silent
@@ -127,7 +127,7 @@ def _referenced_now() -> set[str]:
 
 
 def _add_files(archive: zipfile.ZipFile, progress: Progress) -> None:
-    keys = [key for key in storage.files_under() if not key.startswith("parts/")]
+    keys = [key for folder in FOLDERS if folder != "parts" for key in storage.files_under(folder)]
     for done, key in enumerate(keys):
         progress(done / len(keys), "Copying the stored files")
         with (

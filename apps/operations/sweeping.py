@@ -23,13 +23,20 @@ def referenced() -> set[str]:
     return folders | set(Job.objects.exclude(file="").values_list("file", flat=True))
 
 
+def unit_of(key: str) -> str:
+    """The folder or file that a stored file's row refers to."""
+    return "/".join(key.split("/")[:2])
+
+
 def sweep_storage() -> None:
+    storage.abort_unfinished_uploads()
     stored = defaultdict(list)
     for folder in FOLDERS:
         for key in storage.files_under(folder):
-            stored["/".join(key.split("/")[:2])].append(key)
+            stored[unit_of(key)].append(key)
     in_parts = {key for pair in Part.objects.values_list("inputs", "result") for key in pair}
     for orphan in stored.keys() - referenced() - in_parts:
         with suppress(FileNotFoundError):
-            if timezone.now() - max(map(default_storage.get_modified_time, stored[orphan])) > ORPHAN_AGE:
+            written_at = max(map(default_storage.get_modified_time, stored[orphan]))
+            if abs(timezone.now() - written_at) > ORPHAN_AGE:  # the clock may have been put back
                 (default_storage.delete if stored[orphan] == [orphan] else storage.delete_folder)(orphan)

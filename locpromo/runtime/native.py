@@ -27,7 +27,7 @@ def load_openmp() -> None:
     try:
         ctypes.CDLL(str(_package_folder("lightgbm") / "lib" / lightgbm))
     except OSError:
-        ctypes.CDLL(str(programs.prefix() / "lib" / openmp), mode=ctypes.RTLD_GLOBAL)
+        ctypes.CDLL(str(programs.prefix_with(programs.OPENMP) / "lib" / openmp), mode=ctypes.RTLD_GLOBAL)
 
 
 def _package_folder(name: str) -> Path:

@@ -108,6 +108,11 @@ def _settings() -> dict[str, object]:
         "max_wal_size": "2GB",
         "checkpoint_timeout": "15min",
         "log_checkpoints": "off",
+        # A failed statement, its error and its details may quote people's ids. The client hears of it anyway.
+        "log_min_messages": "log",
+        "log_min_error_statement": "panic",
+        "log_error_verbosity": "terse",
+        "max_locks_per_transaction": 512,  # A query over all data sets locks each one's tables and indexes.
         # A container's /dev/shm is too small for parallel queries.
         "dynamic_shared_memory_type": "sysv" if sys.platform == "linux" else "posix",
         # The query of a killed client would otherwise run on, and keep its locks.

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 from locpromo.errors import Refusal
-from locpromo.runtime import postgres
+from locpromo.runtime import outages, postgres
 from locpromo.runtime.private_server import PrivateServer
 from locpromo.runtime.programs import program
 from locpromo.runtime.valkey import Valkey
@@ -34,7 +35,18 @@ def connection_parameters() -> dict[str, Any]:
 
 def redis_url() -> str:
     """The broker's address, for redis-py."""
-    return os.environ.get("REDIS_URL") or f"unix://{Valkey().socket_path}"
+    url = os.environ.get("REDIS_URL") or f"unix://{Valkey().socket_path}"
+    return _verifying(url) if url.startswith("rediss://") else url
+
+
+def _verifying(url: str) -> str:
+    """Ask for the server's certificate to be checked, which Celery does only when told."""
+    address, _, query = url.partition("?")
+    options = dict(parse_qsl(query))
+    # Celery's own spelling is CERT_REQUIRED, which redis-py does not take.
+    options["ssl_cert_reqs"] = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    options.setdefault("ssl_check_hostname", "false" if options["ssl_cert_reqs"] == "none" else "true")
+    return f"{address}?{urlencode(options)}"
 
 
 def broker_url() -> str:
@@ -73,6 +85,8 @@ def _existing_database() -> Iterator[None]:
         with psycopg.connect(**parameters) as connection:
             available = {name for (name,) in connection.execute("SELECT name FROM pg_available_extensions")}
     except (psycopg.Error, ValueError) as error:
+        if outages.explain(error) == outages.NO_CONNECTION_LEFT:
+            raise Refusal(outages.NO_CONNECTION_LEFT) from error
         raise _unreachable("DATABASE_URL", error) from error
     if missing := sorted({"postgis", "pg_trgm"} - available):
         raise Refusal(
@@ -92,6 +106,11 @@ def _existing_broker() -> Iterator[None]:
         ) as client:
             client.ping()
     except (redis.RedisError, ValueError) as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise Refusal(
+                "The certificate of the server at REDIS_URL is not trusted, or is for another host. If an authority of"
+                " your own signed it, add ?ssl_ca_certs=/path/to/authority.pem to the address."
+            ) from error
         raise _unreachable("REDIS_URL", error) from error
     yield
 

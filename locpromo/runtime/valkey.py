@@ -15,7 +15,7 @@ class Valkey(PrivateServer):
     stop_signal = signal.SIGTERM
 
     def prepare(self) -> None:
-        programs.prefix()
+        programs.prefix_with(programs.VALKEY)
         paths.folder(self.name)
 
     def launch(self, **options: Any) -> subprocess.Popen[bytes]:

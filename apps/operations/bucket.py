@@ -1,0 +1,146 @@
+"""Files in an S3 bucket, apart from those of any other installation that uses it.
+
+The first installation has the folder that the settings name. Each later one, and so each restore into a new database,
+gets a folder below it. An empty file under `owners/` says whose a folder is.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+from uuid import uuid4
+
+import psycopg
+from botocore.config import Config
+from botocore.exceptions import ClientError
+from django.core.files.base import ContentFile, File
+from django.db import connection, transaction
+from storages.backends.s3 import S3Storage
+
+from apps.operations.sweeping import FOLDERS, referenced, unit_of
+from locpromo import storage
+from locpromo.runtime import servers
+
+logger = logging.getLogger(__name__)
+
+# It has no model and no migration, since it belongs to the database itself: no backup holds it, and a restore keeps it.
+IDENTITY_TABLE = "locpromo_installation"
+# Many S3 services reject the CRC32 headers that boto3 would add. Requests are still signed, or sent over TLS.
+CLIENT_CONFIG = Config(request_checksum_calculation="when_required", response_checksum_validation="when_required")
+
+
+class BucketStorage(S3Storage):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(client_config=CLIENT_CONFIG, **options)
+        self._top = S3Storage(client_config=CLIENT_CONFIG, **options)
+
+    @cached_property
+    def subfolder(self) -> str:
+        """This installation's folder within the configured one: empty, or a path that ends in a slash."""
+        # On a connection of its own, since the caller's transaction may be read-only or be rolled back.
+        with psycopg.connect(**servers.connection_parameters(), autocommit=True) as database:
+            database.execute("SELECT pg_advisory_lock(hashtext('bucket folder'))")
+            identity = _identity(database)
+            apart = f"installations/{identity}/"
+            for folder in (apart, ""):
+                if identity in self._top.listdir(f"{folder}owners")[1]:
+                    return folder
+            if self._claim_top(identity):
+                return ""
+            self._move_out(apart, identity)
+            return apart
+
+    def _claim_top(self, identity: str) -> bool:
+        """Take the configured folder, unless it has an owner or holds files that this database does not know."""
+        if self._top.listdir("owners")[1] or {unit_of(key) for key in self._keys_in_top()} - _referenced_if_any():
+            return False
+        self._top.save(f"owners/{identity}", ContentFile(b""))
+        if self._top.listdir("owners")[1] == [identity]:
+            return True
+        self._top.delete(f"owners/{identity}")  # another came at the same moment
+        return False
+
+    def _move_out(self, folder: str, identity: str) -> None:
+        """Take along what this database stored in the configured folder before folders had owners."""
+        known = _referenced_if_any()
+        ours = [key for key in self._keys_in_top() if unit_of(key) in known]
+        for key in ours:
+            source = {"Bucket": self.bucket_name, "Key": self._top._normalize_name(key)}
+            self.bucket.copy(source, self._top._normalize_name(folder + key))
+        self._top.save(f"{folder}owners/{identity}", ContentFile(b""))
+        if not self._top.listdir("owners")[1]:  # an owner sweeps its own folder
+            for key in ours:
+                self._top.delete(key)
+
+    def _keys_in_top(self) -> list[str]:
+        return [key for folder in FOLDERS if folder != "parts" for key in storage.files_under(folder, self._top)]
+
+    def abort_unfinished_uploads(self) -> None:
+        """Delete the parts of each upload whose process has died. No listing of files shows them."""
+        ours = tuple(self._normalize_name(f"{folder}/") for folder in FOLDERS)
+        try:
+            # With no prefix, which some services take only as a whole key.
+            for upload in self.bucket.multipart_uploads.all():
+                if upload.object_key.startswith(ours) and not _is_uploading(upload.object_key):
+                    with suppress(FileNotFoundError), _missing_as_not_found():
+                        upload.abort()
+        except ClientError as error:
+            if _status(error) not in (403, 501):
+                raise
+            logger.warning("Unfinished uploads stay in the bucket: allow listing and aborting multipart uploads.")
+
+    def get_modified_time(self, name: str) -> datetime:
+        with _missing_as_not_found():
+            return super().get_modified_time(name)
+
+    def _normalize_name(self, name: str) -> str:
+        return super()._normalize_name(self.subfolder + name)
+
+    def _open(self, name: str, mode: str = "rb") -> File:
+        with _missing_as_not_found():
+            stored = super()._open(name, mode)
+            stored.seek(0)  # downloads it, so that it cannot vanish between opening and reading
+        return stored
+
+    def _save(self, name: str, content: File) -> str:
+        if content.size < self.transfer_config.multipart_threshold:
+            return super()._save(name, content)
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock_shared(hashtextextended(%s, 0))", [self._normalize_name(name)])
+            return super()._save(name, content)
+
+
+def _is_uploading(key: str) -> bool:
+    """Whether a living process holds the lock that `_save` takes."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        return not cursor.execute("SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", [key]).fetchone()[0]
+
+
+def _identity(database: psycopg.Connection) -> str:
+    database.execute(f"CREATE TABLE IF NOT EXISTS {IDENTITY_TABLE} (id text NOT NULL)")
+    if row := database.execute(f"SELECT id FROM {IDENTITY_TABLE}").fetchone():
+        return row[0]
+    database.execute(f"INSERT INTO {IDENTITY_TABLE} VALUES (%s)", [identity := uuid4().hex])
+    return identity
+
+
+def _referenced_if_any() -> set[str]:
+    """A restore stores files before the database has tables."""
+    return referenced() if "training_run" in connection.introspection.table_names() else set()
+
+
+@contextmanager
+def _missing_as_not_found() -> Iterator[None]:
+    """Report a missing object as local storage reports a missing file."""
+    try:
+        yield
+    except ClientError as error:
+        if _status(error) == 404:
+            raise FileNotFoundError("The stored file is gone.") from None
+        raise
+
+
+def _status(error: ClientError) -> int:
+    return error.response["ResponseMetadata"]["HTTPStatusCode"]
