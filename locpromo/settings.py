@@ -40,6 +40,7 @@ SECURE_REFERRER_POLICY = "strict-origin-when-cross-origin"
 
 INSTALLED_APPS = [
     "apps.audit",
+    "apps.outbox",
     "apps.accounts",
     "apps.jobs",
     "apps.datasets",
@@ -77,6 +78,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.gzip.GZipMiddleware",
     "csp.middleware.CSPMiddleware",
+    "locpromo.web.middleware.PageMiddleware",
     "apps.operations.middleware.outage_middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "locpromo.web.middleware.SlashMiddleware",
@@ -86,10 +88,12 @@ MIDDLEWARE = [
     "locpromo.web.middleware.RefusalMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "locpromo.web.submissions.SubmissionMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "locpromo.urls"
+CSRF_FAILURE_VIEW = "locpromo.web.refusals.csrf_failure"
 WSGI_APPLICATION = "locpromo.wsgi.application"
 TEST_RUNNER = "tests.runner.PytestRunner"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
@@ -177,6 +181,7 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_CLIENT_IP_CALLABLE = "locpromo.web.rates.client_address"
 AXES_LOCKOUT_CALLABLE = "apps.accounts.views.locked_out"
+AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "next"]  # `next` may be a search for a person
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
 # At most this many in this many seconds.
@@ -271,6 +276,8 @@ CELERY_BEAT_SCHEDULE = {
         "apps.datasets.tasks.tidy_datasets": 600,
         "apps.training.tasks.load_live_models": 5,
         "apps.schedules.tasks.catch_up": 60,
+        "apps.outbox.tasks.deliver_mail": 3,
+        "apps.outbox.tasks.prune_mail": 86_400,
     }.items()
 }
 

@@ -10,7 +10,7 @@ from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 
 from locpromo.runtime import outages
-from locpromo.web.middleware import refuse
+from locpromo.web.refusals import refuse
 
 RETRY_SECONDS = 5
 

@@ -19,7 +19,7 @@ ORPHAN_AGE = timedelta(hours=1)
 
 def referenced() -> set[str]:
     """The stored folders and files that the database knows of, apart from those of running jobs' parts."""
-    folders = {row.folder for rows in (Run.objects.only("token"), Upload.objects.only("pk")) for row in rows}
+    folders = {row.folder for rows in (Run.objects.only("token"), Upload.objects.all()) for row in rows}
     return folders | set(Job.objects.exclude(file="").values_list("file", flat=True))
 
 
