@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from locpromo.engine import store
 from locpromo.engine.fitting import Recipe
 from locpromo.engine.influence import DEFAULT_INFLUENCE, INFLUENCE_MODELS
 from locpromo.engine.recommend import DEFAULT_RECOMMENDER, RECOMMENDERS
@@ -18,6 +19,11 @@ MODELS: dict[str, Recipe[Any]] = {
 SERVED = [key for key, recipe in MODELS.items() if recipe.served]
 
 Parameters = dict[str, dict[str, float]]  # by model, then by parameter
+
+
+def signature() -> str:
+    """Digest what this code stores for the served models. A run that recorded another digest is outdated."""
+    return store.signature(*sorted(SERVED))
 
 
 def task_of(key: str) -> str:

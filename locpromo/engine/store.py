@@ -1,34 +1,68 @@
-"""Fitted models on disk: one JSON manifest and plain `.npy` arrays, never a pickle."""
+"""Fitted models on disk: a JSON manifest and one file of arrays, never a pickle."""
 
+import hashlib
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
 from locpromo.errors import Refusal
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
+ARRAYS = "arrays.npy"  # the bytes of every array, so that a loaded run holds one mapping and one descriptor
+ALIGNMENT_BYTES = 64
 
 Class = TypeVar("Class", bound=type)
+
+
+class Incompatible(Refusal):
+    """The files are whole, but this code would misread them. `difference` says how, for the log."""
+
+    def __init__(self, difference: str) -> None:
+        super().__init__("These models were trained by another version of locpromo. Train again.")
+        self.difference = difference
+
+
+class Layout(NamedTuple):
+    """What the files and the code must agree on, for one class."""
+
+    version: int
+    fields: list[str]
+    features: dict[str, list[str]]
+
+
 _classes: dict[str, type] = {}
+_layouts: dict[str, Layout] = {}
 
 
-def stored(tag: str) -> Callable[[Class], Class]:
-    """Let a dataclass be saved. Files name it by `tag` and its fields by name, so both are part of the format.
+def stored(tag: str, version: int = 1, **features: Iterable[str]) -> Callable[[Class], Class]:
+    """Let a dataclass be saved under `tag`, and loaded only by code that gives it the same layout.
+
+    Each further keyword names the columns of something that it holds, in their order. Pass the very object that fixes
+    that order. Raise `version` when a field or a feature keeps its name but changes its meaning.
 
     Fields hold arrays, CSR arrays, JSON scalars, other stored dataclasses, and tuples and dicts of these.
     """
 
     def register(cls: Class) -> Class:
         _classes[tag] = cls
+        columns = {block: list(names) for block, names in features.items()}
+        _layouts[tag] = Layout(version, sorted(field.name for field in fields(cls)), columns)
         return cls
 
     return register
+
+
+def signature(*also: str) -> str:
+    """Digest the format and the layouts of all the classes imported so far, with any other words that matter."""
+    described = json.dumps([FORMAT_VERSION, _layouts, also], sort_keys=True)
+    return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 
 def save(value: Any, folder: Path) -> None:
@@ -36,12 +70,15 @@ def save(value: Any, folder: Path) -> None:
     tags = {cls: tag for tag, cls in _classes.items()}
     nodes: list[dict[str, Any]] = []
     numbers: dict[int, int] = {}
+    arrays: list[np.ndarray] = []
 
     def describe(item: Any) -> dict[str, Any]:
         if isinstance(item, np.ndarray):
-            name = f"{len(nodes)}.npy"
-            np.save(folder / name, item, allow_pickle=False)
-            return {"array": name}
+            if item.dtype.hasobject:
+                raise ValueError("An array of Python objects cannot be stored.")
+            arrays.append(item)
+            header = np.lib.format.header_data_from_array_1_0(item)
+            return {"array": len(arrays) - 1, **header}
         if isinstance(item, sp.csr_array):
             return {"csr": [encode(item.data), encode(item.indices), encode(item.indptr)], "shape": item.shape}
         if isinstance(item, tuple | list):
@@ -63,14 +100,26 @@ def save(value: Any, folder: Path) -> None:
 
     folder.mkdir(parents=True, exist_ok=True)
     root = encode(value)
-    (folder / MANIFEST).write_text(json.dumps({"format": FORMAT_VERSION, "root": root, "nodes": nodes}))
+    manifest = {
+        "format": FORMAT_VERSION,
+        "classes": {node["class"]: _layouts[node["class"]]._asdict() for node in nodes if "class" in node},
+        "offsets": _write_arrays(arrays, folder / ARRAYS),
+        "root": root,
+        "nodes": nodes,
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest))
 
 
 def load(folder: Path) -> Any:
-    """Read what `save` wrote. Arrays are memory-mapped, so processes share them. Import the classes first."""
+    """Read what `save` wrote, or raise `Incompatible`. Import the classes first.
+
+    Arrays are memory-mapped, so processes share them. The mapping closes when the last of them is let go.
+    """
     manifest = json.loads((folder / MANIFEST).read_text())
-    if manifest["format"] > FORMAT_VERSION:
-        raise Refusal("These models were saved by a newer locpromo. Upgrade it, or train again.")
+    _require_compatible(manifest)
+    # Copy-on-write, since numba would compile every kernel again for read-only arrays. A memoryview, since SciPy
+    # copies an array that it can tell to be a small part of a larger one.
+    mapped = np.load(folder / ARRAYS, mmap_mode="c", allow_pickle=False).data
     built: list[Any] = []
 
     def decode(item: Any) -> Any:
@@ -78,8 +127,9 @@ def load(folder: Path) -> Any:
 
     def build(node: dict[str, Any]) -> Any:
         if "array" in node:
-            # Copy-on-write, since numba would compile every kernel again for read-only arrays.
-            return np.asarray(np.load(folder / node["array"], mmap_mode="c", allow_pickle=False))
+            dtype, offset = np.lib.format.descr_to_dtype(node["descr"]), manifest["offsets"][node["array"]]
+            flat = np.frombuffer(mapped, dtype, math.prod(node["shape"]), offset)
+            return flat.reshape(node["shape"], order="F" if node["fortran_order"] else "C")
         if "csr" in node:
             return sp.csr_array(tuple(map(decode, node["csr"])), shape=tuple(node["shape"]))
         if "tuple" in node:
@@ -91,3 +141,28 @@ def load(folder: Path) -> Any:
     for node in manifest["nodes"]:  # members come before what holds them
         built.append(build(node))
     return decode(manifest["root"])
+
+
+def _write_arrays(arrays: list[np.ndarray], path: Path) -> list[int]:
+    """Write the arrays end to end, as one `.npy` array of bytes. Returns where each begins in it."""
+    # Each is followed by some padding, and so is the last, since an empty file cannot be mapped.
+    rooms = [(array.nbytes // ALIGNMENT_BYTES + 1) * ALIGNMENT_BYTES for array in arrays] or [ALIGNMENT_BYTES]
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": (sum(rooms),)})
+        start, offsets = file.tell(), np.cumsum([0, *rooms]).tolist()
+        for array, offset in zip(arrays, offsets, strict=False):
+            file.seek(start + offset)
+            file.write(array.ravel(order="A").view(np.uint8).data)
+        file.truncate(start + sum(rooms))
+    return offsets[: len(arrays)]
+
+
+def _require_compatible(manifest: dict[str, Any]) -> None:
+    if manifest["format"] != FORMAT_VERSION:
+        raise Incompatible(f"The files have format {manifest['format']}, and this code reads {FORMAT_VERSION}.")
+    for tag, saved in manifest["classes"].items():
+        if tag not in _layouts:
+            raise Incompatible(f"This code has no class {tag}.")
+        for part, expected in _layouts[tag]._asdict().items():
+            if saved[part] != expected:
+                raise Incompatible(f"{tag} was saved with {part} {saved[part]}, and this code has {expected}.")

@@ -44,7 +44,7 @@ GROUPS = (
 INPUTS = {name: group for group in GROUPS for name in group.names.split()}
 
 
-@stored("influence.features")
+@stored("influence.features", inputs=INPUTS)
 @dataclass(frozen=True, eq=False)
 class Features:
     """Everything that the inputs are made from, as of one moment."""

@@ -12,19 +12,28 @@ from locpromo.engine.influence.sites import UNKNOWN, Outings, Site
 from locpromo.engine.influence.sparse import largest_in_rows, row_numbers, with_values
 from locpromo.engine.kernels import in_blocks, kernel
 from locpromo.engine.network import DAY, Network
+from locpromo.engine.records import as_columns, record_type
 from locpromo.engine.store import stored
 
 Columns = dict[str, np.ndarray]
 
-RANGES = ("nearest_km", "nearest_lately_km", "within_300m", "within_3km", "share_30km")
-CIRCLES = ("friends_been", "friends_been_lately", "same_haunts")
+PERSON_COLUMNS = (
+    *("idle_days", "tenure_days", "places", "places_lately", "friends", "days_out", "new_share", "trend"),
+    *("new_places_7d", "new_places_30d", "new_places_120d", "usual_crowd", "travel_share"),
+)
+VENUE_COLUMNS = (
+    *("visitors", "venue_days", "checkins_30d", "loyalty", "tourist_share"),
+    *("newcomers_7d", "newcomers_30d", "newcomers_120d"),
+)
+RANGES = record_type("nearest_km", "nearest_lately_km", "within_300m", "within_3km", "share_30km")
+CIRCLES = record_type("friends_been", "friends_been_lately", "same_haunts")
 SAMPLED_VISITORS = 100
 NOWHERE_KM = 20_000.0
 AWAY_KM = 100
 LOCAL_KM = 60  # each place further off would add less than a 100,000th to "within_3km"
 
 
-@stored("influence.habits")
+@stored("influence.habits", people=PERSON_COLUMNS, venues=VENUE_COLUMNS)
 @dataclass(frozen=True, eq=False)
 class Habits:
     network: Network
@@ -38,11 +47,13 @@ class Habits:
         """How near each person's own places are to the site."""
         visits, sites = self.network.visits, outings.sites
         history = visits.indptr, visits.indices, self.recency, self.network.points
+        table = np.zeros(len(outings), RANGES)
 
-        def work(start: int, stop: int) -> np.ndarray:
-            return _ranges(*history, outings.people[start:stop], outings.site[start:stop], sites.points)
+        def work(start: int, stop: int) -> None:
+            _ranges(*history, outings.people[start:stop], outings.site[start:stop], sites.points, table[start:stop])
 
-        return dict(zip(RANGES, np.concatenate(in_blocks(work, len(outings), 50_000)).T, strict=True))
+        in_blocks(work, len(outings), 50_000)
+        return as_columns(table)
 
     def nearness(self, site: Site) -> Columns:
         """Three of `ranges` for everyone, which is quick because only locals need the kernels."""
@@ -65,11 +76,11 @@ class Habits:
     def circles(self, outings: Outings) -> Columns:
         """How each person is linked to the site's visitors, as a friend or by going to the same places."""
         network, order = self.network, np.argsort(outings.site, kind="stable")
-        table = np.zeros((len(outings), len(CIRCLES)), np.float32)
+        table = np.zeros(len(outings), CIRCLES)
         lists = [array for m in (network.friends, network.visits, network.visitors) for array in (m.indptr, m.indices)]
         asked = self.recency, outings.people, outings.venues
         in_blocks(lambda start, stop: _circles(*lists, *asked, order[start:stop], table), len(order), 50_000)
-        return dict(zip(CIRCLES, table.T, strict=True))
+        return as_columns(table)
 
 
 def measure_habits(training: Training) -> Habits:
@@ -113,6 +124,7 @@ def measure_habits(training: Training) -> Habits:
     trips, outings = (np.bincount(person, (recency + 0.1) * kind, network.people) for kind in (away, 1))
     people["travel_share"] = (trips + 0.1) / (outings + 1)
     venues["tourist_share"] = np.bincount(venue, away, network.venues) / (venues["visitors"] + 1)
+    people, venues = {name: people[name] for name in PERSON_COLUMNS}, {name: venues[name] for name in VENUE_COLUMNS}
     return Habits(network, recency.astype(np.float32), last_point, home_point, compact(people), compact(venues))
 
 
@@ -144,9 +156,9 @@ def _ranges(
     people: np.ndarray,
     site: np.ndarray,
     site_points: np.ndarray,
-) -> np.ndarray:
-    """(outings, RANGES). Distances are chords, and the kernel is 1 / (1 + (d/h)²)², which needs no exponential."""
-    table = np.zeros((len(people), len(RANGES)), np.float32)
+    table: np.ndarray,
+) -> None:
+    """Fill (outings,) RANGES. Distances are chords, and the kernel is 1 / (1 + (d/h)²)², which needs no exponential."""
     for i in range(len(people)):
         x, y, z = site_points[site[i], 0], site_points[site[i], 1], site_points[site[i], 2]
         nearest = nearest_lately = NOWHERE_KM**2
@@ -161,10 +173,9 @@ def _ranges(
             district += weight / (1 + square * (1 / 3.0**2)) ** 2
             city += weight / (1 + square * (1 / 30.0**2)) ** 2
             everywhere += weight
-        row = math.sqrt(nearest), math.sqrt(nearest_lately), block, district, city / (everywhere + 1e-9)
-        for column, value in enumerate(row):
-            table[i, column] = value
-    return table
+        row = table[i]
+        row.nearest_km, row.nearest_lately_km = math.sqrt(nearest), math.sqrt(nearest_lately)
+        row.within_300m, row.within_3km, row.share_30km = block, district, city / (everywhere + 1e-9)
 
 
 @kernel
@@ -181,7 +192,7 @@ def _circles(
     order: np.ndarray,
     table: np.ndarray,
 ) -> None:
-    """Fill (outings, CIRCLES), taking the outings one venue at a time."""
+    """Fill (outings,) CIRCLES, taking the outings one venue at a time."""
     been_at = np.zeros(len(friend_start), np.int32)  # the venue, plus 1, for which `been_lately` holds
     been_lately = np.zeros(len(friend_start), np.float32)
     linked_at = np.zeros(len(visitor_start), np.int32)  # likewise for `link`
@@ -207,9 +218,10 @@ def _circles(
                         link[other] += step / (end - first)
         for edge in range(friend_start[person], friend_start[person + 1]):
             if been_at[friends[edge]] == venue + 1:
-                table[i, 0] += 1
-                table[i, 1] += been_lately[friends[edge]]
+                table[i].friends_been += 1
+                table[i].friends_been_lately += been_lately[friends[edge]]
         for entry in range(visit_start[person], visit_start[person + 1]):
             other = visited[entry]
             if linked_at[other] == venue + 1:
-                table[i, 2] += (recency[entry] + 0.1) * link[other] / (visitor_start[other + 1] - visitor_start[other])
+                crowd = visitor_start[other + 1] - visitor_start[other]
+                table[i].same_haunts += (recency[entry] + 0.1) * link[other] / crowd

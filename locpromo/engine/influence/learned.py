@@ -29,7 +29,7 @@ FOLLOWS_TO_LEARN = 60
 FOLLOWS_TO_VALIDATE = 15
 
 
-@stored("influence.paces")
+@stored("influence.paces", inputs=INPUTS)
 @dataclass(frozen=True, eq=False)
 class Paces:
     """Friends follow within days because they go out together, or much later because they are alike.

@@ -27,7 +27,7 @@ OF_THE_SITE = {"newcomers_30d": 0.5}  # fitted so that it does not distort the o
 CHECKED_EDGES = 2000
 
 
-@stored("influence.sketch")
+@stored("influence.sketch", slopes=BY_SITE)
 @dataclass(frozen=True, eq=False)
 class Sketch:
     features: Features

@@ -15,9 +15,18 @@ from locpromo.engine.store import stored
 
 VISITS = 5000
 NON_VISITS = 30_000
+# Each input enters as log(value + floor).
+INPUT_FLOORS = {
+    "days_out": 0.1,
+    "new_places_30d": 0.1,
+    "newcomers_30d": 0.2,
+    "within_300m": 1e-3,
+    "share_30km": 1e-4,
+    "friends_been": 1.0,
+}
 
 
-@stored("influence.unprompted")
+@stored("influence.unprompted", inputs=INPUT_FLOORS)
 @dataclass(frozen=True, eq=False)
 class Unprompted:
     habits: Habits
@@ -63,12 +72,8 @@ def _new_to(past: Network, pairs: np.ndarray) -> np.ndarray:
 
 
 def _inputs(habits: Habits, outings: Outings) -> list[np.ndarray]:
-    ranges = habits.ranges(outings)
-    return [
-        np.log(habits.people["days_out"][outings.people] + 0.1),
-        np.log(habits.people["new_places_30d"][outings.people] + 0.1),
-        np.log(outings.sites.look_up(habits.venues["newcomers_30d"])[outings.site] + 0.2),
-        np.log(ranges["within_300m"] + 1e-3),
-        np.log(ranges["share_30km"] + 1e-4),
-        np.log1p(habits.circles(outings)["friends_been"]),
-    ]
+    columns = habits.ranges(outings) | habits.circles(outings)
+    columns |= {name: habits.people[name][outings.people] for name in INPUT_FLOORS.keys() & habits.people}
+    for name in INPUT_FLOORS.keys() & habits.venues:
+        columns[name] = outings.sites.look_up(habits.venues[name])[outings.site]
+    return [np.log(columns[name] + floor) for name, floor in INPUT_FLOORS.items()]

@@ -16,7 +16,8 @@ from locpromo.engine.recommend.tally import offer
 from locpromo.engine.store import stored
 
 LEAF = 8
-LAT, LON, APPEAL = 3, 4, 5  # columns after x, y and z
+BOUNDS = ("x", "y", "z", "lat", "lon", "appeal")  # the columns of a node's bounds, which begin with its box in space
+LAT, LON, APPEAL = map(BOUNDS.index, ("lat", "lon", "appeal"))
 TIE_BREAK = 1e-6  # also gives unvisited venues a place, behind the rest
 
 
@@ -24,11 +25,11 @@ class Index(NamedTuple):
     appeal: np.ndarray  # (venues,) positive and distinct
     entries: np.ndarray  # every venue along a space-filling curve, then the same for each category
     group_start: np.ndarray  # (categories + 2,) where those runs begin
-    low: np.ndarray  # (nodes, 6) bounds over a binary heap whose leaves hold LEAF entries each
+    low: np.ndarray  # (nodes, BOUNDS) bounds over a binary heap whose leaves hold LEAF entries each
     high: np.ndarray
 
 
-@stored("atlas")
+@stored("atlas", arrays=Index._fields, bounds=BOUNDS)
 @dataclass(frozen=True, eq=False)
 class Atlas:
     popularity: np.ndarray  # (venues,)
@@ -53,8 +54,9 @@ def build_atlas(network: Network, popularity: np.ndarray) -> Atlas:
 
     firsts = np.arange(0, len(entries), LEAF)
     leaves = 1 << max(len(firsts) - 1, 0).bit_length()
-    low, high = np.full((2 * leaves, 6), np.inf), np.full((2 * leaves, 6), -np.inf)
-    columns = [values[entries] for values in (*network.points.T, network.lat, network.lon, appeal)]
+    low, high = np.full((2 * leaves, len(BOUNDS)), np.inf), np.full((2 * leaves, len(BOUNDS)), -np.inf)
+    by_name = dict(zip("xyz", network.points.T, strict=True), lat=network.lat, lon=network.lon, appeal=appeal)
+    columns = [by_name[name][entries] for name in BOUNDS]
     for bounds, extreme in ((low, np.minimum), (high, np.maximum)):
         for column, values in enumerate(columns):
             bounds[leaves : leaves + len(firsts), column] = extreme.reduceat(values, firsts)
@@ -62,7 +64,7 @@ def build_atlas(network: Network, popularity: np.ndarray) -> Atlas:
         while level > 1:
             bounds[level // 2 : level] = extreme(bounds[level : 2 * level : 2], bounds[level + 1 : 2 * level : 2])
             level //= 2
-    return Atlas(popularity, (appeal, entries, group_start, low, high))
+    return Atlas(popularity, Index(appeal=appeal, entries=entries, group_start=group_start, low=low, high=high))
 
 
 @helper
@@ -90,7 +92,7 @@ def popular_near(
 
     The first `barred` members of the tally that owns `slots` are passed over.
     """
-    appeal, entries, group_start, low, high = index
+    appeal, entries, group_start, low, high = index.appeal, index.entries, index.group_start, index.low, index.high
     lat, lon, points = scene.lat, scene.lon, scene.points
     first, last = group_start[sieve.category + 1], group_start[sieve.category + 2]
     leaves, fade = len(low) // 2, 1 / reach_km**2

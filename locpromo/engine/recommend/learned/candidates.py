@@ -19,29 +19,25 @@ from locpromo.engine.recommend.learned.features import (
     COLUMNS,
     COMPANION,
     COMPANION_LATELY,
-    FEATURES,
+    FEATURE_ROW,
     FRIENDS_ALIKE,
     FRIENDS_LATELY,
     PICKED,
     RECENT_PLACES,
-    VENUE_AT,
     add_companions,
     add_friends,
     describe_map,
+    describe_person,
     describe_ties,
 )
-from locpromo.engine.recommend.learned.venues import (
-    SHARE,
-    SHARE_LATELY,
-    describe_venues,
-    first_visits,
-)
+from locpromo.engine.recommend.learned.venues import VENUE_FEATURES, describe_venues, first_visits
 from locpromo.engine.recommend.lore import DECAY, GAP_DAYS
 from locpromo.engine.recommend.recommender import Request
 from locpromo.engine.recommend.rows import Rows, row
 from locpromo.engine.recommend.scene import Scene, fit_homes
 from locpromo.engine.recommend.tally import Tally, begin, enter, new_tally, shortlist
 from locpromo.engine.recommend.transitions import TransitionGraph, fit_transitions
+from locpromo.engine.records import as_table
 from locpromo.engine.store import stored
 
 # Where candidates come from, and how many from each: popular anywhere, near home and near the latest check-in ...
@@ -58,7 +54,7 @@ class Candidates(NamedTuple):
     features: np.ndarray  # (rows, FEATURES) float32, none negative
 
 
-@stored("venue-knowledge")
+@stored("venue-knowledge", profiles=VENUE_FEATURES)
 @dataclass(frozen=True, eq=False)
 class Knowledge:
     """All that the features need from a network."""
@@ -68,33 +64,33 @@ class Knowledge:
     atlas: Atlas
     graph: TransitionGraph
     companions: sp.csr_array
-    profiles: np.ndarray  # (venues + 1, VENUE_FEATURES); the last row stands for a venue added since
+    profiles: np.ndarray  # (venues + 1,) records of VENUE_BLOCK; the last stands for a venue added since
     category_shares: np.ndarray  # (categories,) of first visits
     now: int
 
     def candidates(self, request: Request, people: np.ndarray) -> Candidates:
         rows = len(people) * MAX_CANDIDATES
         start, venues = np.zeros(len(people) + 1, np.int64), np.empty(rows, np.int32)
-        features = np.empty((rows, len(FEATURES)), np.float32)
+        features = np.empty(rows, FEATURE_ROW)
         graphs = request.transitions(self.graph), Rows.of_matrix(self.companions)
         tally = new_tally(len(request.scene.lat), COLUMNS)
         known = self.atlas.index, self.profiles, self.category_shares, self.now
         _candidates(request.scene, request.sieve, tally, *graphs, *known, people, start, venues, features)
-        return Candidates(start, venues[: start[-1]], features[: start[-1]])
+        return Candidates(start, venues[: start[-1]], as_table(features[: start[-1]]))
 
 
 def fit_knowledge(training: Training) -> Knowledge:
     network, homes = training.network, training.once(fit_homes)
     firsts = first_visits(network)
     profiles = describe_venues(network, homes, firsts)
-    popularity = profiles[:, [SHARE, SHARE_LATELY]].mean(axis=1, dtype=float) * len(firsts) / 1000  # in visitors
+    popularity = (profiles["share"].astype(float) + profiles["share_lately"]) / 2 * len(firsts) / 1000  # in visitors
     return Knowledge(
         network,
         homes,
         build_atlas(network, popularity),
         training.once(fit_transitions, gap_days=GAP_DAYS),
         find_companions(network, firsts),
-        np.vstack([profiles, np.zeros_like(profiles[:1])]),
+        np.append(profiles, np.zeros(1, profiles.dtype)),
         np.diff(network.visitors.indptr) / len(firsts) @ network.categories,
         network.now,
     )
@@ -130,9 +126,9 @@ def _candidates(
         last = start[at + 1] = first + _pick(tally, places, scene, sieve, index, famous, person, venues[first:])
         picked, rows = venues[first:last], features[first:last]
         for candidate, venue in enumerate(picked):
-            for column in range(profiles.shape[1]):
-                rows[candidate, VENUE_AT + column] = profiles[min(venue, len(profiles) - 1), column]
-        describe_ties(tally, places, scene, sieve, profiles, category_shares, person, now, picked, rows)
+            rows[candidate].venue = profiles[min(venue, len(profiles) - 1)]
+        describe_person(tally, places, scene, profiles, person, now, rows)
+        describe_ties(tally, places, scene, sieve, profiles, category_shares, person, picked, rows)
         describe_map(tally, min(places, RECENT_PLACES), scene.points, scene.homes[person], picked, rows)
 
 

@@ -9,30 +9,28 @@ from locpromo.engine.network import DAY
 from locpromo.engine.recommend import factors
 from locpromo.engine.recommend.factors import SEQUENCE, SOCIAL
 from locpromo.engine.recommend.filters import Sieve
-from locpromo.engine.recommend.learned.venues import (
-    SHARE,
-    SHARE_LATELY,
-    VENUE_FEATURES,
-    VISITOR_ACTIVITY,
-)
+from locpromo.engine.recommend.learned.venues import VENUE_BLOCK
 from locpromo.engine.recommend.rows import Rows, row
 from locpromo.engine.recommend.scene import Scene
 from locpromo.engine.recommend.tally import Tally, enter
+from locpromo.engine.records import column_names, record_type
 
-PERSON_FEATURES = ("places", "checkins", "away_days", "span_days", "pace", "friend_count", "mainstream")
-TIE_FEATURES = (
+PERSON_BLOCK = record_type("places", "checkins", "away_days", "span_days", "pace", "friend_count", "mainstream")
+TIE_BLOCK = record_type(
     *("sequence", "social", "geography"),  # LORE's factors
     *("friends", "friends_alike", "friends_lately", "companion", "companion_lately", "companion_lift"),
     *("category_share", "category_lift", "activity_gap"),
 )
-MAP_FEATURES = (
-    *("within_block", "within_district", "within_region"),  # kernels at 0.3, 3 and 30 km
+MAP_BLOCK = record_type(
+    *("within_block", "within_district", "within_region"),
     *("lately_block", "lately_district", "lately_region"),
     *("stay_block", "stay_district", "stay_region"),
     *("nearest_km", "home_km", "latest_km", "local_standing"),
 )
-FEATURES = (*PERSON_FEATURES, *TIE_FEATURES, *MAP_FEATURES, *VENUE_FEATURES)
-MAP_AT, VENUE_AT = FEATURES.index(MAP_FEATURES[0]), FEATURES.index(VENUE_FEATURES[0])
+FEATURE_ROW = np.dtype([("person", PERSON_BLOCK), ("tie", TIE_BLOCK), ("map", MAP_BLOCK), ("venue", VENUE_BLOCK)])
+FEATURES, MAP_FEATURES = column_names(FEATURE_ROW), column_names(MAP_BLOCK)
+BLOCK, DISTRICT, REGION = range(3)
+SCALES_KM = (0.3, 3.0, 30.0)  # of those three
 
 # The tally's columns, after those of LORE's factors.
 FRESHNESS, STAY, FRIENDS, FRIENDS_ALIKE, FRIENDS_LATELY, COMPANION, COMPANION_LATELY, MARK, PICKED, COLUMNS = range(
@@ -86,6 +84,27 @@ def add_friends(tally: Tally, places: int, scene: Scene, person: int, now: int) 
 
 
 @kernel
+def describe_person(
+    tally: Tally, places: int, scene: Scene, profiles: np.ndarray, person: int, now: int, rows: np.ndarray
+) -> None:
+    """Fill each row's PERSON_BLOCK."""
+    times = row(scene.trails, person)[1]
+    pace = log_share = friends = 0.0
+    for time in times:
+        pace += math.exp((time - now) / (30 * DAY))
+    for friend in row(scene.friends, person)[0]:
+        friends += scene.homes[friend] >= 0
+    for venue in tally.members[:places]:
+        log_share += math.log(profiles[min(venue, len(profiles) - 1)].share + 1e-4) / places
+    away_days, span_days, mainstream = (now - times[-1]) / DAY, (times[-1] - times[0]) / DAY, math.exp(log_share)
+    for candidate in range(len(rows)):
+        block = rows[candidate].person
+        block.places, block.checkins, block.friend_count = places, len(times), friends
+        block.away_days, block.span_days = away_days, span_days
+        block.pace, block.mainstream = pace, mainstream
+
+
+@kernel
 def describe_ties(
     tally: Tally,
     places: int,
@@ -94,26 +113,17 @@ def describe_ties(
     profiles: np.ndarray,
     category_shares: np.ndarray,
     person: int,
-    now: int,
     picked: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """PERSON_FEATURES and TIE_FEATURES, in their order."""
-    sums, times, unknown = tally.sums, row(scene.trails, person)[1], len(profiles) - 1
+    """Fill each row's TIE_BLOCK. Its VENUE_BLOCK must be there already."""
+    sums, unknown, activity = tally.sums, len(profiles) - 1, 0.0
     category_start, categories, taste = sieve.category_start, sieve.categories, np.zeros(len(category_shares))
-    pace = mainstream = activity = friends = 0.0
-    for time in times:
-        pace += math.exp((time - now) / (30 * DAY))
-    for friend in row(scene.friends, person)[0]:
-        friends += scene.homes[friend] >= 0
     for place in range(places):
         venue = min(tally.members[place], unknown)
-        mainstream += math.log(profiles[venue, SHARE] + 1e-4) / places
-        activity += profiles[venue, VISITOR_ACTIVITY] / places
+        activity += profiles[venue].visitor_activity / places
         for at in range(category_start[venue], category_start[min(venue + 1, unknown)]):
             taste[categories[at]] += 1
-    away, span = (now - times[-1]) / DAY, (times[-1] - times[0]) / DAY
-    personal = float(places), float(len(times)), away, span, pace, friends, math.exp(mainstream)
     spots, bandwidth = factors.footprint(tally, places, scene, person)
     for candidate, venue in enumerate(picked):
         position, known, category_share, category_lift = tally.slots[venue] - 1, min(venue, unknown), 0.0, 0.0
@@ -121,57 +131,65 @@ def describe_ties(
             visited = taste[categories[at]]
             category_share = max(category_share, visited / places)
             category_lift = max(category_lift, (visited + 1) / (category_shares[categories[at]] * places + 1))
-        values = personal + (  # noqa: RUF005 (numba cannot unpack into a tuple)
-            sums[position, SEQUENCE],
-            sums[position, SOCIAL],
-            factors.closeness(spots, bandwidth, scene.lat[venue], scene.lon[venue]),
-            sums[position, FRIENDS],
-            sums[position, FRIENDS_ALIKE],
-            sums[position, FRIENDS_LATELY],
-            sums[position, COMPANION],
-            sums[position, COMPANION_LATELY],
-            sums[position, COMPANION] / (profiles[known, SHARE] + 1e-4),
-            category_share,
-            category_lift or 1.0,
-            math.exp(profiles[known, VISITOR_ACTIVITY] - activity),
-        )
-        for column in range(len(values)):
-            rows[candidate, column] = values[column]
+        block, profile = rows[candidate].tie, rows[candidate].venue
+        block.sequence = sums[position, SEQUENCE]
+        block.social = sums[position, SOCIAL]
+        block.geography = factors.closeness(spots, bandwidth, scene.lat[venue], scene.lon[venue])
+        block.friends = sums[position, FRIENDS]
+        block.friends_alike = sums[position, FRIENDS_ALIKE]
+        block.friends_lately = sums[position, FRIENDS_LATELY]
+        block.companion = sums[position, COMPANION]
+        block.companion_lately = sums[position, COMPANION_LATELY]
+        block.companion_lift = sums[position, COMPANION] / (profile.share + 1e-4)
+        block.category_share = category_share
+        block.category_lift = category_lift or 1.0
+        block.activity_gap = math.exp(profile.visitor_activity - activity)
 
 
 @kernel
 def describe_map(
     tally: Tally, places: int, points: np.ndarray, home: int, picked: np.ndarray, rows: np.ndarray
 ) -> None:
-    """MAP_FEATURES, in their order."""
+    """Fill each row's MAP_BLOCK. Its VENUE_BLOCK must be there already."""
     count = len(picked)
-    offsets, sums = np.empty((3, count), np.float32), np.zeros((10, count), np.float32)
+    offsets, nearest_squared = np.empty((3, count), np.float32), np.full(count, np.inf, np.float32)
+    # The person's places around each candidate, at each scale: counted evenly, by freshness and by time spent.
+    within = np.zeros((len(SCALES_KM), count), np.float32)
+    lately, stay = np.zeros_like(within), np.zeros_like(within)
     for candidate, venue in enumerate(picked):
         for axis in range(3):  # from home, since float32 is too coarse for positions on the globe
             offsets[axis, candidate] = points[venue, axis] - points[home, axis]
-        sums[9, candidate] = np.inf
     one, even = np.float32(1), np.float32(1 / places)
     for place in range(places):
         venue, fresh = tally.members[place], np.float32(tally.sums[place, FRESHNESS])
-        stay = np.float32(tally.sums[place, STAY])
+        stayed = np.float32(tally.sums[place, STAY])
         x = np.float32(points[venue, 0] - points[home, 0])
         y = np.float32(points[venue, 1] - points[home, 1])
         z = np.float32(points[venue, 2] - points[home, 2])
-        for scale, fade in enumerate((np.float32(0.3**-2), np.float32(3.0**-2), np.float32(30.0**-2))):
+        for scale, km in enumerate(SCALES_KM):
+            fade = np.float32(km**-2)
             for candidate in range(count):
                 dx, dy, dz = offsets[0, candidate] - x, offsets[1, candidate] - y, offsets[2, candidate] - z
                 squared = dx * dx + dy * dy + dz * dz
-                sums[scale, candidate] += even / (one + fade * squared)
-                sums[scale + 3, candidate] += fresh / (one + fade * squared)
-                sums[scale + 6, candidate] += stay / (one + fade * squared)
-                sums[9, candidate] = min(sums[9, candidate], squared)
+                within[scale, candidate] += even / (one + fade * squared)
+                lately[scale, candidate] += fresh / (one + fade * squared)
+                stay[scale, candidate] += stayed / (one + fade * squared)
+                nearest_squared[candidate] = min(nearest_squared[candidate], squared)
     highest = 1e-30
     for candidate in range(count):
-        highest = max(highest, sums[4, candidate] * rows[candidate, VENUE_AT + SHARE_LATELY])
-    for candidate, venue in enumerate(picked):
-        for column in range(9):
-            rows[candidate, MAP_AT + column] = sums[column, candidate]
-        rows[candidate, MAP_AT + 9] = math.sqrt(sums[9, candidate])
-        rows[candidate, MAP_AT + 10] = factors.km_between(points, home, venue)
-        rows[candidate, MAP_AT + 11] = factors.km_between(points, tally.members[0], venue)
-        rows[candidate, MAP_AT + 12] = sums[4, candidate] * rows[candidate, VENUE_AT + SHARE_LATELY] / highest
+        highest = max(highest, lately[DISTRICT, candidate] * rows[candidate].venue.share_lately)
+    for at, venue in enumerate(picked):
+        block = rows[at].map
+        block.within_block = within[BLOCK, at]
+        block.lately_block = lately[BLOCK, at]
+        block.stay_block = stay[BLOCK, at]
+        block.within_district = within[DISTRICT, at]
+        block.lately_district = lately[DISTRICT, at]
+        block.stay_district = stay[DISTRICT, at]
+        block.within_region = within[REGION, at]
+        block.lately_region = lately[REGION, at]
+        block.stay_region = stay[REGION, at]
+        block.nearest_km = math.sqrt(nearest_squared[at])
+        block.home_km = factors.km_between(points, home, venue)
+        block.latest_km = factors.km_between(points, tally.members[0], venue)
+        block.local_standing = lately[DISTRICT, at] * rows[at].venue.share_lately / highest

@@ -12,15 +12,12 @@ from locpromo.engine.store import stored
 from locpromo.engine.trees import Examples, Forest, fit_forest
 
 # What sort of person it is changes how much these count: a tourist and a local weigh fame and distance differently.
-TRAITS = [FEATURES.index(name) for name in ("places", "away_days", "span_days", "mainstream", "pace")]
-TEMPERED = [
-    FEATURES.index(name)
-    for group in (
-        ("share", "share_lately", "share_week", "age_days", "visitor_activity", "visitor_distance"),
-        ("lately_block", "lately_district", "latest_km", "home_km", "companion", "category_lift", "friends_alike"),
-    )
-    for name in group
-]
+TRAIT_NAMES = ("places", "away_days", "span_days", "mainstream", "pace")
+TEMPERED_NAMES = (
+    *("share", "share_lately", "share_week", "age_days", "visitor_activity", "visitor_distance"),
+    *("lately_block", "lately_district", "latest_km", "home_km", "companion", "category_lift", "friends_alike"),
+)
+TRAITS, TEMPERED = ([FEATURES.index(name) for name in names] for names in (TRAIT_NAMES, TEMPERED_NAMES))
 CROSS_SCALE = 0.4  # so that the ridge holds products back more than plain terms
 RIDGE = 100.0
 NEWTON_STEPS = 6
@@ -36,7 +33,7 @@ TREE_PARAMETERS = {
 }
 
 
-@stored("ranker")
+@stored("ranker", inputs=FEATURES, traits=TRAIT_NAMES, tempered=TEMPERED_NAMES)
 @dataclass(frozen=True, eq=False)
 class Ranker:
     """Scores for rows of FEATURES. Only differences within one person's candidates count."""

@@ -3,11 +3,12 @@
 import numpy as np
 
 from locpromo.engine.network import DAY, Network
+from locpromo.engine.records import column_names, record_type
 
 AREAS_KM = {"block": 0.4, "district": 2.0, "region": 20.0}  # the sides of the cells that surround a venue
 AREA_MEASURES = ("share", "trend", "days_per_visitor", "standing")
 # Shares are per thousand of the network's total, so that they mean the same at every cut.
-VENUE_FEATURES = (
+VENUE_BLOCK = record_type(
     "visitors",
     "share",  # of first visits
     "share_week",  # the same, fading with age
@@ -32,7 +33,7 @@ VENUE_FEATURES = (
     "category_trend",
     *(f"{area}_{measure}" for area in AREAS_KM for measure in AREA_MEASURES),
 )
-SHARE, SHARE_LATELY, VISITOR_ACTIVITY = map(VENUE_FEATURES.index, ("share", "share_lately", "visitor_activity"))
+VENUE_FEATURES = column_names(VENUE_BLOCK)
 
 
 def first_visits(network: Network) -> np.ndarray:
@@ -42,7 +43,7 @@ def first_visits(network: Network) -> np.ndarray:
 
 
 def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-    """(venues, VENUE_FEATURES) float32, for a network with a check-in."""
+    """(venues,) records of VENUE_BLOCK, for a network with a check-in."""
     person, venue, time = network.person[firsts], network.venue[firsts], network.time[firsts]
     venues, starts = network.venues, network.trail_start
     age = (network.now - time) / DAY
@@ -110,7 +111,10 @@ def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> 
         columns[f"{area}_trend"] = (around["share_lately"] + 0.3) / (around["share"] + 0.3)
         columns[f"{area}_days_per_visitor"] = (around["share_days"] + 0.3) / (around["share"] + 0.3)
         columns[f"{area}_standing"] = columns["share_lately"] / (around["share_lately"] + 0.3)
-    return np.stack([columns[name] for name in VENUE_FEATURES], axis=1, dtype=np.float32)
+    profiles = np.empty(venues, VENUE_BLOCK)
+    for name in VENUE_FEATURES:
+        profiles[name] = columns[name]
+    return profiles
 
 
 def _cells(positions: np.ndarray) -> np.ndarray:
