@@ -5,7 +5,6 @@ and @anna do, goes out in a format that can.
 """
 
 import io
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
