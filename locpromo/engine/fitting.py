@@ -1,8 +1,8 @@
 """What the two registries hold, and what every model is fitted from."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self, TypeVar
 
 from locpromo.engine.network import Network
 from locpromo.errors import Refusal
@@ -26,6 +26,9 @@ class Training:
         if key not in self.fitted:
             self.fitted[key] = fit(self, **parameters)
         return self.fitted[key]
+
+    def without_strays(self) -> Self:
+        return replace(self, network=self.network.without_strays())
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from locpromo.engine.geo import to_points
+from locpromo.engine.period import data_period
+from locpromo.engine.private_places import place_kind
 from locpromo.engine.store import stored
 
 HOUR = 3600
@@ -100,9 +102,61 @@ class Network:
         return np.diff(self.trail_start) > 0
 
     @cached_property
+    def place_kinds(self) -> np.ndarray:
+        """(venues,) Each one's `PlaceKind`."""
+        return place_kinds(self.categories, self.category_names)
+
+    @cached_property
+    def checkins_by_day(self) -> tuple[np.ndarray, np.ndarray]:
+        """The days that have a check-in, counted from 1970 in UTC, and how many each has."""
+        day = self.time // DAY
+        first = day.min(initial=0)
+        counts = np.bincount(day - first)
+        return first + np.flatnonzero(counts), counts[counts > 0]
+
+    @cached_property
+    def period(self) -> tuple[int, int]:
+        """The first and last second of the days that the data covers. Check-ins outside them are strays."""
+        return period_in_seconds(*self.checkins_by_day)
+
+    @cached_property
+    def start(self) -> int:
+        """The earliest check-in that is no stray."""
+        return int(self.time.min(where=self.time >= self.period[0], initial=self.period[1]))
+
+    @cached_property
     def now(self) -> int:
-        """The latest check-in. Research data ends years ago, so models never look at the wall clock."""
-        return int(self.time.max()) if len(self.time) else 0
+        """The latest check-in that is no stray. Research data ends years ago, so models never look at the clock."""
+        return int(self.time.max(where=self.time <= self.period[1], initial=self.period[0]))
+
+    def age(self, times: np.ndarray) -> np.ndarray:
+        """Count the seconds from each time to `now`. A stray counts as made at the nearer end of the data."""
+        return self.now - np.clip(times, self.start, self.now)
+
+    def without_strays(self) -> Self:
+        """Leave out the stray check-ins, so that no cut or sample that a model learns from depends on them."""
+        return self._trimmed or self
+
+    @cached_property
+    def _trimmed(self) -> Self | None:
+        inside = (self.time >= self.start) & (self.time <= self.now)
+        return None if inside.all() else self.where(inside)
+
+
+def period_in_seconds(days: np.ndarray, counts: np.ndarray) -> tuple[int, int]:
+    """Turn `data_period` into its first and last second, or zeros where there is no check-in."""
+    if not len(days):
+        return 0, 0
+    first, last = data_period(days, counts)
+    return first * DAY, (last + 1) * DAY - 1
+
+
+def place_kinds(categories: sp.csr_array, names: Sequence[str]) -> np.ndarray:
+    """Classify each row of a venues × categories matrix, working out each distinct set of categories once."""
+    fingerprints = categories @ np.random.default_rng(0).random(len(names))
+    _, examples, group = np.unique(fingerprints, return_index=True, return_inverse=True)
+    rows = (categories.indices[categories.indptr[venue] : categories.indptr[venue + 1]] for venue in examples)
+    return np.array([place_kind(names[category] for category in row) for row in rows], np.int8)[group]
 
 
 def _activity(

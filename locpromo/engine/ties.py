@@ -76,7 +76,7 @@ def _arrivals(network: Network) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     person, venue, time = network.person[order], network.venue[order], network.time[order]
     fresh = np.ones(len(time), bool)
     fresh[1:] = (np.diff(person) != 0) | (np.diff(venue) != 0) | (np.diff(time) > 2 * WINDOW)
-    span = network.now - time.min(initial=network.now) + 2 * NEARBY_DAYS * DAY
+    span = time.max(initial=network.now) - time.min(initial=network.now) + 2 * NEARBY_DAYS * DAY
     moment = (venue.astype(np.int64) * span + time)[fresh]
     order = np.argsort(moment, kind="stable")
     return person[fresh][order], venue[fresh][order], moment[order]

@@ -53,6 +53,7 @@ class HeldOut:
     """A network's last 30 days, but from a tenth to a quarter of its check-ins, and models fitted on the rest."""
 
     def __init__(self, network: Network, seed: int, progress: Progress = silent) -> None:
+        network = network.without_strays()
         self.cut = int(np.clip(network.now - HELD_OUT_DAYS * DAY, network.time_at(0.75), network.time_at(0.9)))
         past, self.network = split_with_ties(network, self.cut)
         self.training = Training(past, seed, progress)

@@ -71,7 +71,7 @@ def find_cases(past: Network, network: Network, cut: int, max_rows: int, seed: i
         edge=edge,
         venue=venue[case],
         time=time,
-        watched=network.now - time,
+        watched=network.age(time),
         fresh=(positions(past.visits, friend, venue[case]) < 0) & ~(came & (first_time[visit] <= time)),
         followed=came & (last_time[visit] > time),
         lag=np.where(came, first_time[visit] - time, 0),
@@ -102,16 +102,17 @@ def thin(label: np.ndarray, negatives: int, seed: int) -> tuple[np.ndarray, np.n
 class Validation:
     """The end of the training period, held out to fit what the check-ins themselves cannot."""
 
+    network: Network  # without its strays
     cut: int
     earlier: Training  # on what precedes the cut
     cases: Cases  # fresh rows, thinned
     weight: np.ndarray  # (rows,) allows for the thinning, and for rows that have not had their 30 days
-    checkins: np.ndarray  # a sample of the later check-ins by people who have an earlier one
+    checkins: np.ndarray  # a sample of the later check-ins of `network`, by people who have an earlier one
 
 
 def hold_out(training: Training) -> Validation:
     """The last fifth of the check-ins, but 45 to 90 days of them where that is a twentieth to a half."""
-    network = training.network
+    network = training.network.without_strays()
     cut = network.now
     if len(network.time):
         cut = np.clip(network.time_at(0.8), network.now - 90 * DAY, network.now - 45 * DAY)
@@ -124,4 +125,4 @@ def hold_out(training: Training) -> Validation:
     weight = weight * np.where(label, 1, exposure(cases))[kept]
     checkins = np.flatnonzero((network.time >= cut) & past.active[network.person])
     checkins = np.sort(np.random.default_rng(training.seed).permutation(checkins)[:3000])
-    return Validation(cut, replace(training, network=past), cases.where(kept), weight, checkins)
+    return Validation(network, cut, replace(training, network=past), cases.where(kept), weight, checkins)

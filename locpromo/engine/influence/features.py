@@ -159,7 +159,7 @@ def _venue_follows(training: Training, lags: Lags) -> tuple[np.ndarray, np.ndarr
     """(venues,) How often friends have followed a first visit, and how often they would have at the usual rate."""
     network = training.network
     times, starts = training.once(times_by_visit)
-    weight = np.exp((times[starts[:-1]] - network.now) / (2 * MEMORY))
+    weight = np.exp(-network.age(times[starts[:-1]]) / (2 * MEMORY))
     could_follow = np.diff(network.friends.indptr)[row_numbers(network.visits)] - lags.came_sooner
     followed, chances = (
         np.bincount(network.visits.indices, weight * count, network.venues) for count in (lags.came_later, could_follow)

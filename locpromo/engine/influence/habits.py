@@ -87,9 +87,9 @@ def measure_habits(training: Training) -> Habits:
     network = training.network
     times, starts = training.once(times_by_visit)
     person, venue = row_numbers(network.visits), network.visits.indices
-    first_age, last_age = network.now - times[starts[:-1]], network.now - times[starts[1:] - 1]
+    first_age, last_age = network.age(times[starts[:-1]]), network.age(times[starts[1:] - 1])
     recency = np.exp(-last_age / MEMORY)
-    age = network.now - network.time
+    age = network.age(network.time)
     active = network.active
     earliest, latest = network.trail_start[:-1][active], network.trail_start[1:][active] - 1
     idle, tenure, last_point = np.zeros(network.people), np.zeros(network.people), np.zeros((network.people, 3))

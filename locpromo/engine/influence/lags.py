@@ -51,9 +51,10 @@ def measure_lags(training: Training) -> Lags:
     network = training.network
     friends, visits = network.friends, network.visits
     times, starts = training.once(times_by_visit)
+    ages = network.age(times)
     rarity = 1 / np.maximum(np.diff(network.visitors.indptr), 1)
     by_edge, by_visit = np.zeros((EDGE_FIGURES, friends.nnz), np.float32), np.zeros((3, visits.nnz), np.float32)
-    history = friends.indptr, friends.indices, visits.indptr, visits.indices, times, starts, rarity, network.now
+    history = friends.indptr, friends.indices, visits.indptr, visits.indices, times, ages, starts, rarity
     in_blocks(lambda start, stop: _compare(*history, start, stop, by_edge, by_visit), network.people, 10_000)
     return Lags(*by_edge, *by_visit)
 
@@ -70,9 +71,9 @@ def _compare(
     visit_start: np.ndarray,
     venues: np.ndarray,
     times: np.ndarray,
+    ages: np.ndarray,
     starts: np.ndarray,
     rarity: np.ndarray,
-    now: int,
     start: int,
     stop: int,
     by_edge: np.ndarray,
@@ -96,7 +97,7 @@ def _compare(
                     continue
                 first, end = starts[ours], starts[ours + 1]
                 gap = times[starts[theirs]] - times[first]
-                freshness = math.exp((times[starts[theirs]] - now) / MEMORY)
+                freshness = math.exp(-ages[starts[theirs]] / MEMORY)
                 shared += 1
                 rare += rarity[venues[theirs]]
                 follows += freshness * (gap > 0)
@@ -108,14 +109,14 @@ def _compare(
                 for checkin in range(starts[theirs], starts[theirs + 1]):
                     time = times[checkin]
                     while passed < end and times[passed] < time:
-                        passed_ages += now - times[passed]
+                        passed_ages += ages[passed]
                         passed += 1
                     lag = float(time - times[passed - 1]) if passed > first else np.inf
                     number += passed - first
-                    total += passed_ages - (passed - first) * (now - time)
+                    total += passed_ages - (passed - first) * ages[checkin]
                     least = min(least, lag)
                     if lag <= HOUR or (passed < end and times[passed] - time <= HOUR):
-                        met = math.exp((time - now) / MEMORY)
+                        met = math.exp(-ages[checkin] / MEMORY)
                 together += met
                 lately += met**4
             for other in range(friend_start[friend], friend_start[friend + 1]):

@@ -29,7 +29,8 @@ class Lesson:
 
 
 def replay(training: Training, at_validation: Features, neighbours: int, topics: np.ndarray) -> list[Lesson]:
-    network, validation_cut = training.network, training.once(hold_out).cut
+    validation = training.once(hold_out)
+    network, validation_cut = validation.network, validation.cut
     periods, lessons = _periods(network, validation_cut), []
     for number, (cut, until) in enumerate(periods):
         training.progress(0.3 + 0.3 * number / len(periods), "Replaying the past")

@@ -99,7 +99,7 @@ def fit_alpha(training: Training, neighbours: int, topics: int) -> float:
     if not topic_table.size:
         return 1.0
     validation = training.once(hold_out)
-    network, earlier = training.network, validation.earlier
+    network, earlier = validation.network, validation.earlier
     people, venues = network.person[validation.checkins], network.venue[validation.checkins]
     new = positions(earlier.network.visits, people, venues) < 0
     outings = Outings.to_venues(network, people[new], venues[new])

@@ -86,7 +86,7 @@ def likelihood_by_neighbours(training: Training) -> dict[int, float]:
     validation = training.once(hold_out)
     if not len(validation.checkins):
         return {}
-    network, past = training.network, validation.earlier.network
+    network, past = validation.network, validation.earlier.network
     outings = Outings.to_venues(past, network.person[validation.checkins], network.venue[validation.checkins])
     own_distances = _own_distances(past, np.unique(outings.people), max(NEIGHBOURS))
     likelihood = {}

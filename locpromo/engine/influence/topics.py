@@ -47,7 +47,7 @@ def category_profile(network: Network, person: int) -> list[tuple[str, float]]:
 
 def fit_topics(training: Training, topics: int) -> np.ndarray:
     """(categories, topics) P(c | Z). There are no topics if no check-in has a category."""
-    counts = category_counts(training.network)
+    counts = category_counts(training.network.without_strays())
     if not counts.nnz:
         return np.zeros((counts.shape[1], 0))
     from gensim.matutils import Sparse2Corpus

@@ -1,13 +1,14 @@
 """What has arrived since training."""
 
 import threading
+from collections import Counter
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from locpromo.engine.geo import to_points
 from locpromo.engine.kernels import helper, kernel
-from locpromo.engine.network import Network, ones_at
+from locpromo.engine.network import DAY, Network, ones_at, period_in_seconds
 from locpromo.engine.recommend.rows import LENGTH, Editor, Rows, grown, insert, row
 from locpromo.engine.recommend.scene import Scene, find_homes, network_homes, scene_of
 from locpromo.engine.recommend.transitions import TransitionGraph
@@ -32,6 +33,8 @@ class Live:
         self._homes = scene.homes
         self._positions = [scene.lat, scene.lon, scene.points]
         self.categories, self._unindexed = network.categories, scene.unindexed
+        self._period = network.period
+        self._checkins_by_day = Counter(dict(zip(*(each.tolist() for each in network.checkins_by_day), strict=True)))
         # Batches of steps between consecutive check-ins, made or undone. They keep their gaps, to suit any ΔT.
         self._steps: list[np.ndarray] = []
         self._graphs: dict[float, tuple[Editor, int]] = {}  # by ΔT, with the number of batches applied
@@ -80,6 +83,9 @@ class Live:
             people = self._admit(person)
             self._trails.reserve(people)
             self._record(_insert_checkins(self._trails.rows, people, venue, time), people)
+            if len(time):
+                self._checkins_by_day.update((time // DAY).tolist())
+                self._period = period_in_seconds(*np.array(sorted(self._checkins_by_day.items())).T)
 
     def remove_people(self, people: ArrayLike) -> None:
         """Forget their check-ins, and the transitions that these made."""
@@ -91,9 +97,8 @@ class Live:
 
     def scene(self) -> Scene:
         lat, lon, points = (column[: self.venues] for column in self._positions)
-        return Scene(
-            self._trails.rows, self._friends.rows, self._homes[: self.people], lat, lon, points, self._unindexed
-        )
+        people = self._trails.rows, self._friends.rows, self._homes[: self.people]
+        return Scene(*people, lat, lon, points, self._unindexed, self._period)
 
     def transitions(self, graph: TransitionGraph) -> Rows:
         """The network's graph, brought up to date with the steps that it has not yet seen (Algorithm 1).

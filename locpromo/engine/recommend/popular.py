@@ -49,7 +49,7 @@ def fit_popular(training: Training) -> Popular:
 def fit_trending(training: Training, memory_days: float = TREND_DAYS) -> Popular:
     """Each visitor counts by the sum of their visits' fading weights, and at most once."""
     network = training.network
-    weights = np.exp(np.maximum((network.time - network.now) / (memory_days * DAY), -10))
+    weights = np.exp(np.maximum(-network.age(network.time) / (memory_days * DAY), -10))
     faded = sp.csr_array((weights, (network.person, network.venue)), shape=network.visits.shape)
     atlas = build_atlas(network, np.bincount(faded.indices, np.minimum(faded.data, 1), network.venues).astype(float))
     return Popular(network, training.once(fit_homes), atlas, memory_days)

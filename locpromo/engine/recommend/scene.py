@@ -18,11 +18,13 @@ class Scene(NamedTuple):
     lon: np.ndarray  # (venues,)
     points: np.ndarray  # (venues, 3)
     unindexed: np.ndarray  # the venues that were added or corrected since the atlas was built
+    period: tuple[int, int]  # as `Network.period`
 
 
 def scene_of(network: Network, homes: np.ndarray) -> Scene:
     positions = network.lat, network.lon, network.points
-    return Scene(_trails(network), Rows.of_matrix(network.friends), homes, *positions, np.empty(0, np.int64))
+    friends, unindexed = Rows.of_matrix(network.friends), np.empty(0, np.int64)
+    return Scene(_trails(network), friends, homes, *positions, unindexed, network.period)
 
 
 def network_homes(network: Network) -> np.ndarray:

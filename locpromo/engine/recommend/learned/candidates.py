@@ -117,6 +117,7 @@ def _candidates(
     popular_near(index, scene, sieve, nowhere, math.inf, tally.slots, np.int64(0), famous, np.zeros(FAMOUS))
     for at, person in enumerate(people):
         trail, times = row(scene.trails, person)
+        times = np.minimum(np.maximum(times, scene.period[0]), scene.period[1])  # a stray counts at the nearer end
         now, places = max(trained_at, times[-1]), begin(tally, trail)
         factors.add_sequence(tally, places, trail, transitions, DECAY)
         factors.add_social(tally, scene, person)
@@ -127,7 +128,7 @@ def _candidates(
         picked, rows = venues[first:last], features[first:last]
         for candidate, venue in enumerate(picked):
             rows[candidate].venue = profiles[min(venue, len(profiles) - 1)]
-        describe_person(tally, places, scene, profiles, person, now, rows)
+        describe_person(tally, places, scene, profiles, person, times, now, rows)
         describe_ties(tally, places, scene, sieve, profiles, category_shares, person, picked, rows)
         describe_map(tally, min(places, RECENT_PLACES), scene.points, scene.homes[person], picked, rows)
 

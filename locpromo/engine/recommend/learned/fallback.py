@@ -58,7 +58,7 @@ class Fallback:
 
 def fit_fallback(training: Training, cause: str) -> Fallback:
     """The simpler model with the most hits in its top ten on the latest check-ins."""
-    network = training.network
+    network = training.network.without_strays()
     cut = network.time_at(VALIDATION_CUT) if len(network.time) else 0
     earlier = Training(network.before(cut), training.seed)
     found = find_discoveries(earlier.network, network, cut).sample(VALIDATION_PEOPLE, training.seed)

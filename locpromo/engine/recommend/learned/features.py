@@ -85,10 +85,16 @@ def add_friends(tally: Tally, places: int, scene: Scene, person: int, now: int) 
 
 @kernel
 def describe_person(
-    tally: Tally, places: int, scene: Scene, profiles: np.ndarray, person: int, now: int, rows: np.ndarray
+    tally: Tally,
+    places: int,
+    scene: Scene,
+    profiles: np.ndarray,
+    person: int,
+    times: np.ndarray,
+    now: int,
+    rows: np.ndarray,
 ) -> None:
     """Fill each row's PERSON_BLOCK."""
-    times = row(scene.trails, person)[1]
     pace = log_share = friends = 0.0
     for time in times:
         pace += math.exp((time - now) / (30 * DAY))

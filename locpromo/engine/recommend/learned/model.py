@@ -66,13 +66,14 @@ class Learned:
 
 def fit_learned(training: Training) -> Recommender:
     """Learn, at several earlier cuts, which candidates people went on to visit."""
-    network = training.network
+    learning = training.without_strays()
+    network = learning.network
     shares = CUTS[:: 2 if len(network.time) > LARGE else 1] if len(network.time) else ()
     cuts = sorted({network.time_at(share) for share in shares})
     lessons = []
     for done, cut in enumerate(cuts):
         training.progress(0.7 * done / len(cuts), "Replaying earlier periods")
-        lessons += _examples(training, cut)
+        lessons += _examples(learning, cut)
     discoveries = sum(int(labels.sum()) for _, labels, _ in lessons)
     if discoveries < MIN_DISCOVERIES:
         return fit_fallback(

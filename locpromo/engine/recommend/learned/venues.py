@@ -44,13 +44,14 @@ def first_visits(network: Network) -> np.ndarray:
 
 def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> np.ndarray:
     """(venues,) records of VENUE_BLOCK, for a network with a check-in."""
-    person, venue, time = network.person[firsts], network.venue[firsts], network.time[firsts]
+    times = np.clip(network.time, network.start, network.now)
+    person, venue, time = network.person[firsts], network.venue[firsts], times[firsts]
     venues, starts = network.venues, network.trail_start
     age = (network.now - time) / DAY
     since = np.empty(len(time))  # the share of first visits that came later
     order = np.argsort(age)
     since[order] = np.searchsorted(age[order], age[order]) / len(age)
-    joined, last_seen = network.time[starts[person]], network.time[starts[person + 1] - 1]
+    joined, last_seen = times[starts[person]], times[starts[person + 1] - 1]
     visitors, checkins = np.bincount(venue, minlength=venues), np.bincount(network.venue, minlength=venues)
     periods = np.sort(venue.astype(np.int64) << 32 | (age // 3).astype(np.int64))
     days = np.bincount(periods[np.diff(periods, prepend=-1) > 0] >> 32, minlength=venues)
@@ -76,7 +77,7 @@ def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> 
         ratios = (above @ categories + 1) / (below @ categories + 1)
         return categories @ ratios / np.maximum(np.diff(categories.indptr), 1)
 
-    month, start, seen = np.exp(-age / 30), network.time.min(), np.maximum(visitors, 1)
+    month, start, seen = np.exp(-age / 30), network.start, np.maximum(visitors, 1)
     columns = {
         "visitors": visitors,
         "share": 1000 * visitors / len(venue),
@@ -92,7 +93,7 @@ def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> 
         "days_per_visitor": (days + 1) / (visitors + 1),
         "time_spread": np.sqrt(np.maximum(total(since**2) / seen - (total(since) / seen) ** 2, 0)),
         "age_days": most(age),
-        "idle_days": (network.now - start - most((network.time - start).astype(float), network.venue)) / DAY,
+        "idle_days": (network.now - start - most((times - start).astype(float), network.venue)) / DAY,
         "visits_per_visitor": (checkins + 1) / (visitors + 1),
         "visitor_activity": mean(np.log(np.diff(network.visits.indptr)[person])),
         "visitor_first_stop": mean(np.arange(len(person)) - network.visits.indptr[person] < 2),
