@@ -129,7 +129,7 @@ DATABASES = {
 _patience = {"connect_timeout": servers.CONNECT_SECONDS, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 DATABASES["default"]["OPTIONS"] = _patience | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CACHES = {
+CACHES: dict[str, dict[str, Any]] = {
     "default": {
         "BACKEND": "django.core.cache.backends.redis.RedisCache",
         "LOCATION": servers.redis_url(),
@@ -255,30 +255,34 @@ SPECTACULAR_SETTINGS = {
 
 # A running job that has been silent for this many seconds has lost its worker.
 JOB_TIMEOUT = max(env.int("LOCPROMO_JOB_TIMEOUT", default=60), 12)
+CLIENT_TIMEOUT = JOB_TIMEOUT / 2  # seconds for which a request or a download may stand still
 CELERY_BROKER_URL = servers.broker_url()
 CELERY_TASK_IGNORE_RESULT = True  # PostgreSQL holds the truth
 CELERY_TASK_DEFAULT_QUEUE = "quick"
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+CELERY_BEAT_SCHEDULER = "apps.operations.beat:Scheduler"
 # How many seconds a request waits for the quick worker before it tells its client to ask again.
 WORKER_PATIENCE = 2.0
+# How often each periodic task runs. Health turns red when one has missed two turns.
+HOUSEKEEPING_SECONDS = {
+    "apps.jobs.tasks.recover_jobs": JOB_TIMEOUT // 12,
+    "apps.operations.tasks.sweep_storage": 10 * JOB_TIMEOUT,
+    "apps.operations.tasks.clear_sessions": 86_400,
+    "apps.operations.tasks.lift_future_lockouts": 600,
+    "apps.jobs.tasks.prune_jobs": 3600,
+    "apps.privacy.tasks.finish_erasures": 600,
+    "apps.campaigns.tasks.measure_campaigns": 3600,
+    "apps.datasets.tasks.tidy_datasets": 600,
+    "apps.training.tasks.load_live_models": 5,
+    "apps.schedules.tasks.catch_up": 60,
+    "apps.outbox.tasks.deliver_mail": 3,
+    "apps.outbox.tasks.prune_mail": 86_400,
+}
 CELERY_BEAT_SCHEDULE = {
-    task: {"task": task, "schedule": seconds, "options": {"expire_seconds": seconds}}
-    for task, seconds in {
-        "apps.jobs.tasks.recover_jobs": JOB_TIMEOUT // 12,
-        "apps.operations.tasks.sweep_storage": 10 * JOB_TIMEOUT,
-        "apps.operations.tasks.clear_sessions": 86_400,
-        "apps.jobs.tasks.prune_jobs": 3600,
-        "apps.privacy.tasks.finish_erasures": 600,
-        "apps.campaigns.tasks.measure_campaigns": 3600,
-        "apps.datasets.tasks.tidy_datasets": 600,
-        "apps.training.tasks.load_live_models": 5,
-        "apps.schedules.tasks.catch_up": 60,
-        "apps.outbox.tasks.deliver_mail": 3,
-        "apps.outbox.tasks.prune_mail": 86_400,
-    }.items()
+    task: {"task": task, "schedule": seconds, "enabled": True, "options": {"expire_seconds": seconds}}
+    for task, seconds in HOUSEKEEPING_SECONDS.items()
 }
 
 LOGGING = {

@@ -1,6 +1,7 @@
-from django.core.wsgi import get_wsgi_application
-
 from locpromo.bootstrap import set_up_django
 
 set_up_django()
-application = get_wsgi_application()
+
+from apps.operations.web_application import WebApplication  # noqa: E402  (it needs Django to be set up)
+
+application = WebApplication()

@@ -35,10 +35,20 @@ class LiveModelSerializer(serializers.Serializer):
     next_run_at = serializers.DateTimeField(allow_null=True)
 
 
+class UndeliveredMailSerializer(serializers.Serializer):
+    waiting = serializers.IntegerField(help_text="These will be tried again.")
+    failed = serializers.IntegerField()
+    latest_error = serializers.CharField()
+
+
 class InstallationSerializer(serializers.Serializer):
-    healthy = serializers.BooleanField(help_text="Every service is up, and the disk has room.")
+    healthy = serializers.BooleanField(help_text="Every service is up, there are no problems, and the disk has room.")
+    problems = serializers.ListField(
+        child=serializers.CharField(), help_text="Failing requests, overdue housekeeping, and models that cannot serve."
+    )
     alerts = serializers.IntegerField(help_text="How many need attention.")
     pending_requests = serializers.IntegerField()
+    mail = UndeliveredMailSerializer(allow_null=True, help_text="Null unless some could not be delivered.")
     services = ServiceSerializer(many=True)
     queues = QueueLengthSerializer(many=True)
     disk = DiskSerializer()

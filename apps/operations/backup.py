@@ -20,7 +20,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from apps.audit.models import Action, record
-from apps.operations.sweeping import FOLDERS, referenced
+from apps.operations.sweeping import LASTING_FOLDERS, referenced
 from locpromo import storage
 from locpromo.errors import Refusal
 from locpromo.progress import Progress, part, silent
@@ -29,9 +29,13 @@ from locpromo.runtime import outages, servers
 FORMAT = 1
 MANIFEST, DATABASE, FILES = "locpromo-backup.json", "database.sql", "files/"
 TRIES = 3
+# Which installation a database is. It has no model and no migration: no backup holds it, and a restore leaves it.
+IDENTITY_TABLE = "locpromo_installation"
+INCOMING, OUTGOING = "locpromo_incoming", "locpromo_outgoing"  # the schemas that a restore works in
 DUMP_OPTIONS = (
     *("--no-owner", "--no-privileges", "--no-comments", "--no-tablespaces"),
     *("--exclude-table-data=spatial_ref_sys", "--exclude-table-data=jobs_part"),
+    *(f"--exclude-table={IDENTITY_TABLE}", f"--exclude-schema={INCOMING}", f"--exclude-schema={OUTGOING}"),
     # PostGIS's Docker image adds these to every database.
     *("--exclude-extension=postgis_*", "--exclude-schema=tiger*", "--exclude-schema=topology"),
 )
@@ -127,7 +131,7 @@ def _referenced_now() -> set[str]:
 
 
 def _add_files(archive: zipfile.ZipFile, progress: Progress) -> None:
-    keys = [key for folder in FOLDERS if folder != "parts" for key in storage.files_under(folder)]
+    keys = [key for folder in LASTING_FOLDERS for key in storage.files_under(folder)]
     for done, key in enumerate(keys):
         progress(done / len(keys), "Copying the stored files")
         with (

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import zipfile
 import zlib
 from datetime import timedelta
@@ -12,33 +11,25 @@ from typing import Any
 
 from django.conf import settings
 from django.core.files.storage import default_storage
-from django.db import connection, transaction
+from django.db import DatabaseError, connection, transaction
 from django.db.models import Model
 
 from apps.accounts.models import User
+from apps.audit.models import Action, record
 from apps.datasets import rows, tombstones
 from apps.datasets.models import Dataset, HashedId, OptOut, Person, Tombstone
 from apps.jobs.services import settle_lost
-from apps.operations.backup import DATABASE, FILES, FORMAT, MANIFEST, client_program
+from apps.operations import backup_loading
+from apps.operations.backup import DATABASE, FILES, FORMAT, MANIFEST
 from apps.operations.sweeping import FOLDERS
 from locpromo import bootstrap, storage
 from locpromo.errors import Refusal
 from locpromo.progress import Progress, silent
-from locpromo.runtime import paths
+from locpromo.runtime import outages, paths
 
 # People's requests pass from the old database to the new one within the transaction that replaces it.
 REQUESTS: tuple[type[HashedId], ...] = (Tombstone, OptOut)
 COLUMNS = "dataset_name, digest, key_id, created_at"
-KEEP = f"CREATE TEMPORARY TABLE kept_{{0}} AS SELECT {COLUMNS} FROM {{0}};\n"
-RETURN = f"INSERT INTO public.{{0}} ({COLUMNS}) TABLE pg_temp.kept_{{0}} ON CONFLICT DO NOTHING;\n"
-# Extensions stay, since on a hosted server the product's account may be unable to create them again.
-DROPS = """
-SELECT format(E'DROP %s IF EXISTS %s CASCADE;\\n', kind, name) FROM (
-    SELECT oid, relnamespace, 'TABLE', oid::regclass::text FROM pg_class WHERE relkind IN ('r', 'p')
-    UNION ALL SELECT oid, pronamespace, 'ROUTINE', oid::regprocedure::text FROM pg_proc
-) AS objects (oid, schema, kind, name)
-WHERE schema = 'public'::regnamespace AND oid NOT IN (SELECT objid FROM pg_depend WHERE deptype = 'e')
-"""
 
 
 def restore(*, path: Path, overwrite: bool = False, progress: Progress = silent) -> list[str]:
@@ -51,6 +42,8 @@ def restore(*, path: Path, overwrite: bool = False, progress: Progress = silent)
     if not overwrite and (carried or _filled_tables(Dataset, User)):
         raise Refusal("There are data sets or accounts here already. Add --overwrite to replace them all.")
     _require_nobody_else()
+    if not storage.is_local() and _filled_tables(Dataset):
+        bootstrap.migrate()  # the bucket asks the database which files are this installation's
 
     with zipfile.ZipFile(path) as archive:
         progress(0.2, "Restoring the stored files")
@@ -60,14 +53,25 @@ def restore(*, path: Path, overwrite: bool = False, progress: Progress = silent)
     _adopt_keys(manifest, keep_own=bool(carried))
     progress(0.9, "Tidying up")
     _delete_files_but(keys)
-    bootstrap.migrate()
+    _settle_database()
     settle_lost(grace=timedelta(days=-1))  # whatever the clock said where the backup was made
     erased = sum(map(_erase_again, Dataset.objects.all()))
     opted_out = sum(map(_opt_out_again, Dataset.objects.all())) if OptOut._meta.db_table in carried else 0
-    paths.restore_marker().unlink()
     again = {"Erased again, since they had been erased": erased, "Opted out again, since they had done so": opted_out}
     notes = [f"{what} here after the backup: {count:,}." for what, count in again.items() if count]
-    return [*notes, f"Restored the backup of {manifest['made_at'][:16].replace('T', ' ')} UTC."]
+    notes.append(f"Restored the backup of {manifest['made_at'][:16].replace('T', ' ')} UTC.")
+    record(Action.RESTORE, by=None, subject="Everything", detail=" ".join(notes))
+    paths.restore_marker().unlink()
+    return notes + _note_on_bucket()
+
+
+def _note_on_bucket() -> list[str]:
+    if not (folder := getattr(default_storage, "subfolder", "")):
+        return []
+    return [
+        f"The bucket's folder held another installation's files, so this one's are kept apart, in {folder} within it."
+        " If the other is gone for good, delete its files: no erasure here reaches them."
+    ]
 
 
 def _filled_tables(*models: type[Model]) -> list[str]:
@@ -124,39 +128,43 @@ def _add_files(archive: zipfile.ZipFile) -> set[str]:
 
 
 def _replace_database(archive: zipfile.ZipFile, carried: list[str]) -> None:
-    """In one transaction, which is committed only if all of it got through."""
-    with connection.cursor() as cursor:
-        drops = "".join(statement for (statement,) in cursor.execute(DROPS))
-    connection.close()
-    marker, options = paths.restore_marker(), ("--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1")
-    keep, bring_back = ("".join(map(statement.format, carried)) for statement in (KEEP, RETURN))
+    marker = paths.restore_marker()
     interrupted_before = marker.exists()
     marker.touch()
+    backup_loading.clear_away()
     try:
-        with client_program("psql", *options, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as psql:
-            assert psql.stdin
-            psql.stdin.write(f"SET client_min_messages = error; BEGIN;\n{keep}{drops}".encode())
-            with archive.open(DATABASE) as dump:
-                shutil.copyfileobj(dump, psql.stdin)
-            psql.stdin.write(f"{bring_back}ANALYZE;\nCOMMIT;\n".encode())
-    except Refusal as failure:
+        with archive.open(DATABASE) as dump:
+            backup_loading.load(dump)
+        backup_loading.swap(carried, COLUMNS)
+    except (Refusal, DatabaseError) as failure:
+        if outages.explain(failure) in outages.DATABASE_OUTAGES:
+            raise  # the commit may have got through
+        backup_loading.clear_away()
         if not interrupted_before:
             marker.unlink()
-        raise Refusal(f"{failure}\nThe database is as it was.") from None
+        raise Refusal(f"{outages.explain(failure) or failure}\nThe database is as it was.") from None
+
+
+def _settle_database() -> None:
+    backup_loading.clear_away()
+    bootstrap.migrate()
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
 
 
 def _adopt_keys(manifest: dict[str, Any], keep_own: bool) -> None:
     """A tombstone or an opt-out is recognised only under the key that made it."""
     if os.environ.get("LOCPROMO_SECRET_KEY"):
         return
-    old = [settings.SECRET_KEY, *paths.old_secret_keys()] * keep_own + manifest["old_secret_keys"]
-    old = [key for key in dict.fromkeys(old) if key != manifest["secret_key"]]
+    own = [settings.SECRET_KEY, *paths.old_secret_keys()] if keep_own else []
+    old = [key for key in dict.fromkeys(own + manifest["old_secret_keys"]) if key != manifest["secret_key"]]
     paths.write_privately(settings.HOME / "old_secret_keys", "\n".join(old))
     paths.write_privately(settings.HOME / "secret_key", manifest["secret_key"])
     settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = manifest["secret_key"], settings.SECRET_KEY_FALLBACKS + old
 
 
 def _delete_files_but(keys: set[str]) -> None:
+    storage.abort_unfinished_uploads()
     for folder in FOLDERS:
         for key in set(storage.files_under(folder)) - keys:
             default_storage.delete(key)

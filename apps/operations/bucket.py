@@ -19,14 +19,13 @@ from django.core.files.base import ContentFile, File
 from django.db import connection, transaction
 from storages.backends.s3 import S3Storage
 
-from apps.operations.sweeping import FOLDERS, referenced, unit_of
+from apps.operations.backup import IDENTITY_TABLE
+from apps.operations.sweeping import FOLDERS, LASTING_FOLDERS, referenced, unit_of
 from locpromo import storage
 from locpromo.runtime import servers
 
 logger = logging.getLogger(__name__)
 
-# It has no model and no migration, since it belongs to the database itself: no backup holds it, and a restore keeps it.
-IDENTITY_TABLE = "locpromo_installation"
 # Many S3 services reject the CRC32 headers that boto3 would add. Requests are still signed, or sent over TLS.
 CLIENT_CONFIG = Config(request_checksum_calculation="when_required", response_checksum_validation="when_required")
 
@@ -75,7 +74,7 @@ class BucketStorage(S3Storage):
                 self._top.delete(key)
 
     def _keys_in_top(self) -> list[str]:
-        return [key for folder in FOLDERS if folder != "parts" for key in storage.files_under(folder, self._top)]
+        return [key for folder in LASTING_FOLDERS for key in storage.files_under(folder, self._top)]
 
     def abort_unfinished_uploads(self) -> None:
         """Delete the parts of each upload whose process has died. No listing of files shows them."""

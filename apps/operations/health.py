@@ -1,38 +1,139 @@
-"""Whether everything that the product needs is up."""
+"""Whether everything that the product needs is up, and doing its work.
 
+Processes report through Redis, and times are read from Redis's own clock, which all machines share.
+"""
+
+import resource
+from collections import deque
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 
-from django.core.cache import cache
+import psutil
+import redis
+from django.conf import settings
 from django.db import Error, connection
-from redis import RedisError
 
 from apps.jobs.models import Queue
 from apps.operations.chores import keep_doing
+from locpromo.runtime import outages, servers
 
 PULSE_SECONDS = 2
 SCHEDULER = "scheduler"
 PROCESSES = (*(f"{queue} worker" for queue in Queue.values), SCHEDULER)
+SPARE_DESCRIPTORS = 32
+FAILED_REQUEST = "locpromo:failed-request"
+SHORT_OF_DESCRIPTORS = "locpromo:short-of-descriptors"
+HOUSEKEEPING = "locpromo:housekeeping"  # when each periodic task last succeeded
+
+_unreported: deque[str] = deque(maxlen=1)
+
+
+@dataclass(frozen=True)
+class Health:
+    services: dict[str, bool]
+    problems: dict[str, list[str]]  # sentences, under the name of each check
+
+    @property
+    def checks(self) -> dict[str, bool]:
+        return self.services | {name: not sentences for name, sentences in self.problems.items()}
+
+
+def current() -> Health:
+    services = dict.fromkeys(("database", "broker", *PROCESSES), False)
+    problems: dict[str, list[str]] = {"requests": [], "housekeeping": [], "models": []}
+    with suppress(Error), connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+        services["database"] = True
+    with suppress(redis.RedisError):
+        services |= {process: bool(_recent(_pulse_key(process), 5 * PULSE_SECONDS)) for process in PROCESSES}
+        problems["requests"] = _request_problems()
+        problems["housekeeping"] = _housekeeping_problems()
+        services["broker"] = True
+    return Health(services, problems)
 
 
 def start_pulse(process: str) -> None:
     """Say every few seconds, for as long as this process lives, that it does."""
 
     def pulse() -> None:
-        cache.set(_key(process), True, timeout=5 * PULSE_SECONDS)
+        _redis().set(_pulse_key(process), "up", ex=5 * PULSE_SECONDS)
+        report_trouble()
 
     keep_doing(pulse, PULSE_SECONDS)
 
 
-def checks() -> dict[str, bool]:
-    up = dict.fromkeys(("database", "broker", *PROCESSES), False)
-    with suppress(Error), connection.cursor() as cursor:
-        cursor.execute("SELECT 1")
-        up["database"] = True
-    with suppress(RedisError):
-        pulses = cache.get_many(map(_key, PROCESSES))
-        up |= {"broker": True} | {process: _key(process) in pulses for process in PROCESSES}
-    return up
+def note_failed_request(outage: str | None) -> None:
+    """Turn health red for a while, on every machine."""
+    _unreported.append(outage or "The web server's log says why.")
+    with suppress(redis.RedisError):  # the next `report_trouble` tries again
+        report_trouble()
 
 
-def _key(process: str) -> str:
-    return "pulse:" + process.replace(" ", "-")
+def report_trouble() -> None:
+    """Tell the other processes of this one's failed request, and if it is running out of descriptors."""
+    for cause in list(_unreported):
+        _redis().set(FAILED_REQUEST, cause, ex=settings.JOB_TIMEOUT)
+        _unreported.clear()
+    if _is_short_of_descriptors():
+        _redis().set(SHORT_OF_DESCRIPTORS, outages.NO_DESCRIPTOR_LEFT, ex=5 * PULSE_SECONDS)
+
+
+def note_task_done(task: str) -> None:
+    if task in settings.HOUSEKEEPING_SECONDS:
+        with suppress(redis.RedisError):
+            _redis().hset(HOUSEKEEPING, task, str(_redis().time()[0]))
+
+
+def _request_problems() -> list[str]:
+    problems = []
+    if cause := _recent(FAILED_REQUEST, settings.JOB_TIMEOUT):
+        problems.append(f"A request failed in the last {settings.JOB_TIMEOUT} seconds. {cause}")
+    if shortage := _recent(SHORT_OF_DESCRIPTORS, 5 * PULSE_SECONDS):
+        problems.append(shortage)
+    return problems
+
+
+def _housekeeping_problems() -> list[str]:
+    """Name the periodic tasks that have missed two turns."""
+    now, overdue = _redis().time()[0], []
+    done_at = {task: int(seconds) for task, seconds in _redis().hgetall(HOUSEKEEPING).items()}
+    for task, period in settings.HOUSEKEEPING_SECONDS.items():
+        if task not in done_at or done_at[task] > now + 1:  # Redis is new, or its clock was put back
+            _redis().hset(HOUSEKEEPING, task, str(now))
+        elif now - done_at[task] > 2 * period + settings.JOB_TIMEOUT / 2:
+            overdue.append(task.rpartition(".")[2].replace("_", " "))
+    if not overdue:
+        return []
+    return [f"Housekeeping is overdue: {', '.join(overdue)}. See the logs of the scheduler and the quick worker."]
+
+
+def _is_short_of_descriptors() -> bool:
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    try:
+        return limit != resource.RLIM_INFINITY and psutil.Process().num_fds() > limit - SPARE_DESCRIPTORS
+    except OSError:  # counting takes one too
+        return True
+
+
+def _recent(key: str, seconds: int) -> str | None:
+    """The value of a key that was set to last `seconds`. One with longer to go is from before the clock went back."""
+    pipeline = _redis().pipeline()
+    pipeline.get(key)
+    pipeline.ttl(key)
+    value, left = pipeline.execute()
+    return value if left <= seconds else None
+
+
+def _pulse_key(process: str) -> str:
+    return "locpromo:pulse:" + process.replace(" ", "-")
+
+
+def _redis() -> redis.Redis:
+    return _client(settings.CACHES["default"]["LOCATION"])
+
+
+@cache
+def _client(url: str) -> redis.Redis:
+    """One for all threads, so that it is connected already when no descriptor is left."""
+    return redis.from_url(url, decode_responses=True, socket_timeout=servers.CONNECT_SECONDS)

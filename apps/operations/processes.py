@@ -14,13 +14,24 @@ from django.core.management import call_command
 from django.db import connections
 
 from apps.jobs.models import Queue
+from apps.operations import health
 from apps.operations.chores import keep_doing
 from locpromo import storage
 from locpromo.runtime import tuning
 
 UNUSED_STATIC_FILES = ["*.map", "*.md", "datasets", "templates", "widgetbundle.js", "redoc", "gis", "rest_framework"]
-WEB_PROCESSES = 2
-WEB_THREADS = 8
+WEB_OPTIONS = {
+    "worker_class": "apps.operations.web_worker.Worker",
+    "workers": 2,
+    "threads": 64,  # they wait for clients, and take turns to run Django
+    "worker_connections": 400,  # well within the usual limit of 1,024 descriptors
+    "limit_request_line": 0,  # the worker has one limit for the whole head
+    "limit_request_field_size": 2**20,
+    "sendfile": False,  # which would get round the worker's timeout
+    "preload_app": True,
+    "graceful_timeout": 5,
+    "control_socket_disable": True,
+}
 LONG_JOBS_AT_ONCE = 2
 QUICK_JOBS_AT_ONCE = 3
 
@@ -37,14 +48,16 @@ def web() -> None:
     class Server(BaseApplication):
         def load_config(self) -> None:
             host = f"[{settings.HOST}]" if ":" in settings.HOST else settings.HOST
-            options = {"bind": f"{host}:{settings.PORT}", "workers": WEB_PROCESSES, "threads": WEB_THREADS}
-            options |= {"preload_app": True, "graceful_timeout": 5, "post_worker_init": _warm_up}
-            for name, value in (options | {"control_socket_disable": True}).items():
+            options = WEB_OPTIONS | {"bind": f"{host}:{settings.PORT}", "post_worker_init": _start_chores}
+            for name, value in options.items():
                 self.cfg.set(name, value)
 
         def load(self) -> Any:
             from locpromo.wsgi import application
 
+            # Through the product's own handler, which keeps people's ids out of the log.
+            gunicorn_log = logging.getLogger("gunicorn.error")
+            gunicorn_log.handlers, gunicorn_log.propagate = [], True
             get_resolver().check()  # imports every view, once, before the fork
             return application
 
@@ -82,7 +95,7 @@ def _celery() -> Any:
     return app
 
 
-def _warm_up(worker: Any) -> None:
+def _start_chores(worker: Any) -> None:
     from apps.training.serving import keep_warm
 
     def keep_serving() -> None:
@@ -90,6 +103,8 @@ def _warm_up(worker: Any) -> None:
 
     keep_doing(keep_serving, settings.JOB_TIMEOUT / 6)
     keep_doing(storage.sweep, settings.JOB_TIMEOUT / 2)
+    keep_doing(worker.wsgi.close_idle_connections, settings.JOB_TIMEOUT / 6)
+    keep_doing(health.report_trouble, health.PULSE_SECONDS)
 
 
 def _collect_static_files() -> None:

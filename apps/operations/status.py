@@ -2,19 +2,22 @@
 
 import shutil
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import connection
 from django.db.models import Count, Min
+from django.utils import timezone
 
 from apps.datasets.models import Dataset
 from apps.jobs import models as jobs
 from apps.operations import health
+from apps.outbox.models import Message, MessageStatus
 from apps.schedules.models import Alert
 from apps.venues.models import Claim, ClaimStatus
 
 LOW_DISK_BYTES = 2 * 2**30
+MAIL_SHOWN_FOR = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -51,32 +54,51 @@ class LiveModel:
 
 
 @dataclass(frozen=True)
+class UndeliveredMail:
+    waiting: int  # to be tried again
+    failed: int
+    latest_error: str
+
+
+@dataclass(frozen=True)
 class Status:
     services: list[Service]
+    problems: list[str]
     queues: list[QueueLength]
     disk: Disk
     models: list[LiveModel]
     alerts: int
     pending_requests: int
+    mail: UndeliveredMail | None
 
     @property
     def healthy(self) -> bool:
-        return all(service.up for service in self.services) and not self.disk.low
+        return all(service.up for service in self.services) and not self.problems and not self.disk.low
 
 
 def current() -> Status:
-    checks = health.checks()
+    now = health.current()
     return Status(
         services=[
-            Service(name, up if checks["broker"] or name not in health.PROCESSES else None)
-            for name, up in checks.items()
+            Service(name, up if now.services["broker"] or name not in health.PROCESSES else None)
+            for name, up in now.services.items()
         ],
+        problems=[sentence for sentences in now.problems.values() for sentence in sentences],
         queues=[_length(queue) for queue in jobs.Queue.values],
         disk=_disk(),
         models=[_live_model(each) for each in Dataset.objects.select_related("deployment__run", "schedule")],
         alerts=Alert.objects.open().count(),
         pending_requests=Claim.objects.filter(status=ClaimStatus.PENDING).count(),
+        mail=_undelivered_mail(),
     )
+
+
+def _undelivered_mail() -> UndeliveredMail | None:
+    troubled = Message.objects.filter(attempted_at__gt=timezone.now() - MAIL_SHOWN_FOR).exclude(error="")
+    if not (latest := troubled.order_by("attempted_at").last()):
+        return None
+    waiting, failed = (troubled.filter(status=each).count() for each in (MessageStatus.WAITING, MessageStatus.FAILED))
+    return UndeliveredMail(waiting, failed, latest.error)
 
 
 def _length(queue: str) -> QueueLength:

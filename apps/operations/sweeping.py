@@ -12,7 +12,8 @@ from apps.jobs.models import Job, Part
 from apps.training.models import Run
 from locpromo import storage
 
-FOLDERS = ("runs", "uploads", "parts", "jobs")
+LASTING_FOLDERS = ("runs", "uploads", "jobs")
+FOLDERS = (*LASTING_FOLDERS, "parts")  # a job that starts again makes its parts again
 # Files are stored before their row is committed, so new ones get the benefit of the doubt.
 ORPHAN_AGE = timedelta(hours=1)
 

@@ -3,10 +3,12 @@
 import socket
 from typing import Any
 
+from axes.models import AccessAttempt
 from celery import shared_task
-from celery.signals import beat_init, worker_ready
+from celery.signals import beat_init, task_success, worker_ready
 from django.conf import settings
 from django.core.management import call_command
+from django.utils import timezone
 
 from apps.jobs import broker
 from apps.jobs.models import Queue
@@ -27,6 +29,17 @@ def sweep_storage() -> None:
 @shared_task
 def clear_sessions() -> None:
     call_command("clearsessions")
+
+
+@shared_task
+def lift_future_lockouts() -> None:
+    """Sign-ins that failed while the clock was fast would lock people out until it had caught up."""
+    AccessAttempt.objects.filter(attempt_time__gt=timezone.now() + settings.AXES_COOLOFF_TIME).delete()
+
+
+@task_success.connect
+def _task_is_done(sender: Any, **kwargs: Any) -> None:
+    health.note_task_done(sender.name)
 
 
 @worker_ready.connect

@@ -13,7 +13,7 @@ ALERTS_SHOWN = 10
 @login_not_required
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
-    checks = health.checks()
+    checks = health.current().checks
     response = JsonResponse(checks, status=200 if all(checks.values()) else 503)
     # A 503 is this view's answer and no error of its own, and probes ask many times a second during a start.
     response._has_been_logged = True  # type: ignore[attr-defined]

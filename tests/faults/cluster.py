@@ -2,16 +2,19 @@
 
 import json
 import os
+import pwd
 import secrets
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import boto3
 import botocore.exceptions
+import psycopg
 from botocore.config import Config
 
 from locpromo.runtime import programs
@@ -29,16 +32,46 @@ def compose_config(folder, **variables):
 
 
 @contextmanager
-def process(command, env, log):
+def process(command, env, log, **options):
+    options |= {"env": env, "cwd": log.parent, "start_new_session": True}
     with (
         log.open("ab") as output,
-        subprocess.Popen(command, env=env, cwd=log.parent, stdout=output, stderr=output, start_new_session=True) as it,
+        subprocess.Popen(command, stdout=output, stderr=output, **options) as it,
     ):
         try:
             yield it
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(it.pid, signal.SIGKILL)
+
+
+@contextmanager
+def postgres_server(major, **settings):
+    """A PostgreSQL of that version with PostGIS, as an operator might have it. Yields its address."""
+    folder, port = Path(tempfile.mkdtemp(prefix="locpromo-postgres-", dir="/tmp")), free_port()
+    programs_folder = programs.prefix((f"postgresql {major}.*", "postgis")) / "bin"
+    user = pwd.getpwnam("nobody").pw_uid if os.geteuid() == 0 else os.geteuid()  # it refuses root
+    os.chown(folder, user, -1)
+    initdb = [programs_folder / "initdb", "--username=locpromo", "--encoding=UTF8", "--no-sync", "data"]
+    settings |= {"port": port, "listen_addresses": "127.0.0.1", "unix_socket_directories": "", "fsync": "off"}
+    command = [programs_folder / "postgres", "-D", "data", *(f"--{name}={value}" for name, value in settings.items())]
+    address = f"postgres://locpromo@127.0.0.1:{port}/postgres"
+
+    def answers():
+        with suppress(psycopg.OperationalError), psycopg.connect(address):
+            return True
+
+    try:
+        subprocess.run(initdb, cwd=folder, user=user, env={"LC_ALL": "C.UTF-8"}, check=True, capture_output=True)
+        with process(command, {}, folder / "postgres.log", user=user) as server:
+            try:
+                eventually(answers)
+                yield address
+            finally:
+                server.send_signal(signal.SIGQUIT)  # its children have sessions of their own
+                server.wait()
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
