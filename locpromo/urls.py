@@ -30,6 +30,7 @@ urlpatterns = [
     path("admin/password_change/", RedirectView.as_view(pattern_name="accounts:account"), name="admin-password"),
     path("admin/", admin.site.urls),
 ]
+handler400 = "locpromo.web.refusals.bad_request"
 handler403 = "locpromo.web.refusals.forbidden"
 handler404 = "locpromo.web.refusals.not_found"
 handler500 = "locpromo.web.refusals.server_error"

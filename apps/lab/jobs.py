@@ -5,6 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from apps.accounts.models import User
+from apps.audit.models import Action, record
 from apps.datasets.loading import load_network
 from apps.datasets.models import Dataset
 from apps.jobs.kinds import Outcome, conclude, job_kind
@@ -26,7 +27,9 @@ for finding in (report.Report, report.Table, report.Row, report.Estimate, report
 @transaction.atomic
 def start_evaluation(*, dataset: Dataset, user: User | None, study: Study, foreground: bool = False) -> Evaluation:
     job = submit(evaluate, {}, title=f"Evaluate {dataset}", user=user, dataset=dataset, foreground=foreground)
-    return Evaluation.objects.create(dataset=dataset, job=job, settings=asdict(study))
+    evaluation = Evaluation.objects.create(dataset=dataset, job=job, settings=asdict(study))
+    record(Action.JOB, by=user, subject=dataset, detail=f"Started evaluation {evaluation.pk}.")
+    return evaluation
 
 
 @job_kind()

@@ -16,7 +16,7 @@ from locpromo.engine.evaluation.study import CONTROLS, EXPERIMENTS, Study, task_
 from locpromo.errors import Refusal
 from locpromo.web.forms import submitted_parameters
 from locpromo.web.inputs import checked
-from locpromo.web.pages import SignedInRequest, csv_download, page_of
+from locpromo.web.pages import SignedInRequest, page_of, spreadsheet_download
 
 MAX_COMPARED = 4
 
@@ -35,23 +35,18 @@ def index(request: SignedInRequest, dataset: str) -> HttpResponse:
 
 @for_analysts
 def new(request: SignedInRequest, dataset: str) -> HttpResponse:
-    found, problem = dataset_for(request.user, dataset), ""
+    found = dataset_for(request.user, dataset)
     if request.method == "POST":
         form = _submitted(request.POST)
-        try:
-            if not (form["models"] or form["experiments"]):
-                raise Refusal("Choose at least one model or experiment.")
-            study = Study.of(**checked(StudySerializer, form))
-            return redirect(start_evaluation(dataset=found, user=request.user, study=study))
-        except Refusal as error:
-            problem = str(error)
-    else:
-        like = checked(ComparedSerializer, request.GET)["id"]
-        earlier = Evaluation.objects.visible_to(request.user).filter(pk__in=like).first()
-        study = Study(**earlier.settings) if earlier else Study.of(models=catalogue.SERVED, experiments=["backtest"])
-        form = vars(study) | {f"{task}_split": share for task, share in study.splits.items()}
-    context = {"dataset": found, "problem": problem, "seed": form["seed"], "tasks": _choices(form)}
-    return render(request, "lab/new.html", context, status=400 if problem else 200)
+        if not (form["models"] or form["experiments"]):
+            raise Refusal("Choose at least one model or experiment.")
+        study = Study.of(**checked(StudySerializer, form))
+        return redirect(start_evaluation(dataset=found, user=request.user, study=study))
+    like = checked(ComparedSerializer, request.GET)["id"]
+    earlier = Evaluation.objects.visible_to(request.user).filter(pk__in=like).first()
+    study = Study(**earlier.settings) if earlier else Study.of(models=catalogue.SERVED, experiments=["backtest"])
+    form = vars(study) | {f"{task}_split": share for task, share in study.splits.items()}
+    return render(request, "lab/new.html", {"dataset": found, "seed": form["seed"], "tasks": _choices(form)})
 
 
 @for_analysts
@@ -79,8 +74,8 @@ def export(request: SignedInRequest, evaluation: int) -> HttpResponse:
     if not found.report:
         raise Http404
     if "curves" in request.GET:
-        return csv_download(reports.points(found.report), f"{found} curves")
-    return csv_download(reports.figures(found.report), f"{found} figures")
+        return spreadsheet_download(reports.points(found.report), f"{found} curves")
+    return spreadsheet_download(reports.figures(found.report), f"{found} figures")
 
 
 def _evaluation(request: SignedInRequest, pk: int) -> Evaluation:

@@ -67,5 +67,5 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     if isinstance(error, TryAgain):
         return Response({"detail": str(error)}, status=error.status, headers={"Retry-After": str(error.seconds)})
     if isinstance(error, Refusal):
-        return Response({"detail": str(error)}, status=400)
+        return Response({"detail": str(error)} | ({"options": error.options} if error.options else {}), status=400)
     return views.exception_handler(error, context)

@@ -22,10 +22,15 @@ class SlashMiddleware(CommonMiddleware):
     response_redirect_class = partial(HttpResponsePermanentRedirect, preserve_request=True)  # type: ignore[assignment]
 
 
+def body_limit(view: Callable[..., Any]) -> int:
+    """The most bytes that a view takes. One that takes files raises its own `body_limit`."""
+    return getattr(getattr(view, "cls", view), "body_limit", settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+
+
 class RefusalMiddleware(MiddlewareMixin):
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *args: Any) -> HttpResponse | None:
-        """Check sizes before a byte of the body is read. A view that takes files raises its own `body_limit`."""
-        limit = getattr(getattr(view, "cls", view), "body_limit", settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+        """Check sizes before a byte of the body is read."""
+        limit = body_limit(view)
         length = request.META.get("CONTENT_LENGTH") or ""
         if length.isdigit() and int(length) > limit:
             return refuse(request, f"The request is larger than the limit of {limit // 2**20:,} MiB.", 413)

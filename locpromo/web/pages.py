@@ -11,7 +11,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from apps.accounts.models import User
-from locpromo.spreadsheets import to_csv
+from locpromo.spreadsheets import to_spreadsheet
 
 
 class SignedInRequest(HttpRequest):
@@ -48,6 +48,7 @@ def page_of(request: HttpRequest, rows: QuerySet, size: int = 25) -> Page:
     return Page(found[:size], number - 1 or None, number + 1 if len(found) > size else None)
 
 
-def csv_download(frame: pl.DataFrame, title: str) -> HttpResponse:
-    disposition = content_disposition_header(True, f"{slugify(title)}.csv")
-    return HttpResponse(to_csv(frame), "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
+def spreadsheet_download(frame: pl.DataFrame, title: str) -> HttpResponse:
+    sheet = to_spreadsheet(frame)
+    disposition = content_disposition_header(True, f"{slugify(title)}{sheet.suffix}")
+    return HttpResponse(sheet.content, sheet.media_type, headers={"Content-Disposition": disposition})

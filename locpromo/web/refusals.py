@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.conf import settings
+from django.core.exceptions import DisallowedHost, DisallowedRedirect, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -41,7 +43,18 @@ def answer_refusal(request: HttpRequest, refusal: Refusal) -> HttpResponse:
         return response
     if isinstance(refusal, Invalid):
         return refuse(request, refusal.in_words, 400, fields=refusal.by_field)
-    return refuse(request, str(refusal), 400, next_step=refusal.next_step)
+    at_field = dict.fromkeys(refusal.options[:1], str(refusal))
+    return refuse(request, str(refusal), 400, next_step=refusal.next_step, fields=at_field)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """For what Django itself turns away, before any view."""
+    messages: dict[type[Exception], str] = {
+        DisallowedHost: "This site is not set up for that host name. Its operator names it in LOCPROMO_URL.",
+        DisallowedRedirect: "The address is too long to come back to. Sign in first, and then open it again.",
+        TooManyFieldsSent: f"A request may have at most {settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields.",
+    }
+    return _without_database(request, messages.get(type(exception), "The request could not be read."), 400)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -59,11 +72,16 @@ def csrf_failure(request: HttpRequest, **details: Any) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    return _without_database(request, SERVER_ERROR, 500)
+
+
+def _without_database(request: HttpRequest, message: str, status: int) -> HttpResponse:
+    """Refuse without asking who is signed in."""
     if request.path.startswith("/api/") or is_from_script(request):
-        return refuse(request, SERVER_ERROR, 500)
-    # With no request, so that the page needs neither the session nor the database.
-    page = render_to_string("error.html", {"title": "Something went wrong", "message": SERVER_ERROR})
-    return HttpResponse(page, status=500)
+        return refuse(request, message, status)
+    return HttpResponse(
+        render_to_string("error.html", {"title": "That did not work", "message": message}), status=status
+    )
 
 
 def _previous_page(request: HttpRequest) -> str:

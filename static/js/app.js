@@ -1,4 +1,7 @@
-// Starts each element's module, on load and after every htmx swap.
+// Starts each element's module, on load and whenever content is replaced.
+
+import "./forms.js";
+import "./fragments.js";
 
 const started = new WeakSet();
 
@@ -11,23 +14,7 @@ function start() {
 }
 
 start();
-document.addEventListener("htmx:after:settle", start);
-
-// Blank fields would only clutter the address.
-document.addEventListener("htmx:config:request", ({ detail: { ctx: { request } } }) => {
-  if (request.method !== "GET") return;
-  for (const [name, value] of [...request.body]) if (value === "") request.body.delete(name);
-});
-
-const offline = document.getElementById("offline");
-document.addEventListener("htmx:error", ({ detail }) => {
-  if (detail.error?.name !== "AbortError") offline.hidden = false;
-});
-document.addEventListener("htmx:before:response", ({ detail: { ctx: { response } } }) => {
-  offline.hidden = true;
-  // The session has ended, and the reply is the sign-in page.
-  if (response.raw.redirected && new URL(response.raw.url).searchParams.has("next")) location.reload();
-});
+for (const event of ["htmx:after:settle", "content:replaced"]) document.addEventListener(event, start);
 
 document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) if (!menu.contains(target)) menu.open = false;
