@@ -87,6 +87,9 @@ class TokenViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.Gen
     def get_queryset(self) -> QuerySet:
         return Token.objects.visible_to(user_of(self.request))
 
+    def perform_destroy(self, instance: Token) -> None:
+        services.revoke_token(token=instance, by=user_of(self.request))
+
 
 class EventSerializer(serializers.ModelSerializer):
     class Meta:
@@ -95,7 +98,7 @@ class EventSerializer(serializers.ModelSerializer):
 
 
 class AuditView(generics.ListAPIView):
-    """Imports, exports, roll-outs, erasures and changes of access, the newest first."""
+    """Who changed access, data, models or schedules, and who exported data, the newest first."""
 
     permission_classes = (IsAdmin,)
     queryset = Event.objects.none()

@@ -1,7 +1,5 @@
 """The admin's pages about accounts, and about what they did."""
 
-from django import forms
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -9,32 +7,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts import services
-from apps.accounts.api import AccessSerializer
+from apps.accounts.forms import AccessForm, InvitationForm
 from apps.accounts.models import Role, User
 from apps.accounts.permissions import for_admins
 from apps.audit.models import Action, Event
-from locpromo.web.inputs import checked
+from apps.outbox.services import has_mail_server
+from locpromo.errors import Refusal
 from locpromo.web.pages import SignedInRequest, page_of
-
-
-class InvitationForm(forms.ModelForm):
-    class Meta:
-        model = User
-        fields = ("username", "email", "role")
-        help_texts = {"username": "", "email": "Optional. The invitation goes there, and so do password resets."}
-
-
-def _page(request: SignedInRequest, form: InvitationForm, invited: User | None = None) -> HttpResponse:
-    context = {
-        "form": form,
-        "roles": Role.choices,
-        "invited": invited,
-        "mails": "filebased" not in settings.EMAIL_BACKEND,
-        "link": invited and services.invite(user=invited, by=request.user),
-    }
-    return render(
-        request, "accounts/team.html", context | {"page": page_of(request, User.objects.visible_to(request.user))}
-    )
+from locpromo.web.submissions import show_secret
 
 
 @for_admins
@@ -42,21 +22,28 @@ def _page(request: SignedInRequest, form: InvitationForm, invited: User | None =
 def index(request: SignedInRequest) -> HttpResponse:
     form = InvitationForm(request.POST or None)
     if form.is_valid():
-        return _page(request, InvitationForm(), services.add_user(by=request.user, **form.cleaned_data))
-    return _page(request, form)
+        return _invite(request, services.add_user(by=request.user, **form.cleaned_data))
+    page = page_of(request, User.objects.visible_to(request.user))
+    mail = services.invitation_mail(page.rows) if has_mail_server() else {}
+    accounts = [(account, mail.get(account.pk)) for account in page.rows]
+    context = {"form": form, "roles": Role.choices, "page": page, "accounts": accounts}
+    return render(request, "accounts/team.html", context)
 
 
 @for_admins
 @require_POST
-@never_cache
 def change(request: SignedInRequest, account: int) -> HttpResponse:
     user = get_object_or_404(User.objects.visible_to(request.user), pk=account)
     if "invite" in request.POST:
-        return _page(request, InvitationForm(), user)
-    access = checked(AccessSerializer, request.POST)
-    services.change_access(user=user, role=access["role"], active=access["is_active"], by=request.user)
-    messages.success(request, f"{user} is saved.")
-    return redirect("accounts:team")
+        return _invite(request, user)
+    form = AccessForm(request.POST)
+    if not form.is_valid():
+        raise Refusal("This page is out of date, so nothing was changed. Reload it, and try again.")
+    services.edit_access(user=user, shown=form.shown, wanted=form.wanted, by=request.user)
+    state = "can sign in" if user.is_active else "is shut out"
+    messages.success(request, f"{user} is an {user.role}, and {state}.")
+    # An admin who has just given up the role cannot see this page any more.
+    return redirect("home" if user == request.user and not user.is_admin else "accounts:team")
 
 
 @for_admins
@@ -64,3 +51,12 @@ def audit(request: SignedInRequest) -> HttpResponse:
     events, action = Event.objects.visible_to(request.user), request.GET.get("action")
     page = page_of(request, events.filter(action=action) if action else events, size=50)
     return render(request, "accounts/audit.html", {"page": page, "actions": Action.choices, "chosen": action})
+
+
+def _invite(request: SignedInRequest, user: User) -> HttpResponse:
+    link = services.invite(user=user, by=request.user)
+    caption = f"Give {user} this link. It sets their password, once, within three days."
+    if user.email and has_mail_server():
+        caption += " Their row says how the mail to them is getting on."
+    show_secret(request, caption, link)
+    return redirect("accounts:team")

@@ -2,6 +2,8 @@ from typing import Any
 
 from django.db import models
 
+from locpromo.actor import default_actor
+
 
 class Action(models.TextChoices):
     IMPORT = "import"
@@ -31,7 +33,7 @@ class Event(models.Model):
     """It holds names and no keys, so that it outlives its subject, and never the id of a person in the data."""
 
     at = models.DateTimeField(auto_now_add=True)
-    actor = models.CharField(max_length=150, blank=True, help_text="Blank for a command or a schedule.")
+    actor = models.CharField(max_length=150, blank=True, help_text="An account, or in words who else it was.")
     action = models.CharField(max_length=20, choices=Action)
     subject = models.TextField()
     detail = models.TextField(blank=True)
@@ -46,5 +48,8 @@ class Event(models.Model):
 
 
 def record(action: Action, *, by: object, subject: object, detail: str = "") -> None:
-    """Call it inside the transaction of what it records."""
-    Event.objects.create(action=action, actor=str(by or ""), subject=str(subject), detail=detail)
+    """Add an event to the log. Call it inside the transaction of what it records.
+
+    With nobody for `by`, it is credited to the command that is running, or else to the product itself.
+    """
+    Event.objects.create(action=action, actor=str(by or default_actor()), subject=str(subject), detail=detail)

@@ -39,6 +39,10 @@ def _options(
     # Looking for garbage among the objects that imports make would take a fifth of a short command.
     if context.invoked_subcommand not in ("up", "serve"):
         gc.set_threshold(100_000)
+    if context.invoked_subcommand != "serve":
+        from locpromo.actor import act_as_command
+
+        act_as_command()
 
 
 def main() -> None:

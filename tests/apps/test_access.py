@@ -2,11 +2,13 @@
 
 import csv
 import io
+import zipfile
 
 import pytest
 from django.apps import apps
+from django.contrib import admin
 from django.db import connection
-from django.test import Client
+from django.test import Client, RequestFactory
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
@@ -18,13 +20,22 @@ from tests.routes import HOSTILE, all_routes
 METHODS = ("get", "post", "put", "patch", "delete")
 SIGNING_IN = {"accounts:sign-in", "accounts:link", "accounts:forgot", "accounts:set-password", "accounts:sign-out"}
 SIGNING_IN |= {"admin-sign-in"}
-# The two offer pages have their own key in their address.
-PUBLIC = SIGNING_IN | {"operations:healthz", "campaigns:offer", "campaigns:shared"}
+# The offer pages have their own key in their address.
+PUBLIC = SIGNING_IN | {"operations:healthz", "campaigns:offer", "campaigns:personal-offer", "campaigns:shared"}
 # Venues' names and places, which owners need in order to find their own.
 DIRECTORY = {"venues:find", "venues:search", "venues:card", "venues:tile", "venues:ask", "venues:pin", "api:search"}
 # These show each user what is their own.
 PERSONAL = {
-    *("home", "accounts:account", "campaigns:till", "api:docs", "api:schema", "api:venues", "api:claim-list"),
+    *(
+        "home",
+        "accounts:account",
+        "admin-password",
+        "campaigns:till",
+        "api:docs",
+        "api:schema",
+        "api:venues",
+        "api:claim-list",
+    ),
     *("api:token-list", "api:code-check", "api:code-redeem", "api:code-undo"),
 }
 OWNERS_THINGS = {"venue", "campaign", "claim", "token"}
@@ -99,18 +110,36 @@ def test_no_download_holds_a_formula(things, visit, cast):
     Campaign.objects.filter(pk=things["campaign"]).update(offer=HOSTILE)
     downloads = [route.path(things) for route in ROUTES if route.pattern.endswith(".csv")]
     for path in [*downloads, f"/evaluations/{things['evaluation']}.csv?curves"]:
-        text = visit(cast.admin).get(path).content.decode("utf-8-sig")
+        reply = visit(cast.admin).get(path)
+        if reply["Content-Disposition"].endswith('.xlsx"'):
+            workbook = zipfile.ZipFile(io.BytesIO(reply.content))
+            xml = "".join(workbook.read(name).decode() for name in workbook.namelist())
+            assert "onerror" in xml, path
+            assert "<f>" not in xml, path
+            continue
+        text = reply.content.decode("utf-8-sig")
         assert "onerror" in text, path
         assert not [cell for row in csv.reader(io.StringIO(text)) for cell in row if cell.startswith("=")], path
 
 
 def test_djangos_admin_shows_every_model_to_admins_alone(things, visit, cast):
-    admin, analyst = visit(cast.admin), visit(cast.analyst)
+    operator, analyst = visit(cast.admin), visit(cast.analyst)
     for model in (model for model in apps.get_models() if model.__module__.startswith("apps.")):
         path = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
         with CaptureQueriesContext(connection) as queries:
-            assert admin.get(path).status_code == 200, path
+            assert operator.get(path).status_code == 200, path
         assert len(queries) <= 6, path
         assert analyst.get(path).status_code == 302
         if row := model._default_manager.order_by("pk").first():
-            assert admin.get(f"{path}{row.pk}/change/").status_code == 200, path
+            assert operator.get(f"{path}{row.pk}/change/").status_code == 200, path
+
+
+def test_djangos_admin_can_change_nothing(things, visit, cast):
+    request = RequestFactory().get("/admin/")
+    request.user = cast.admin
+    assert {"PeriodicTask", "AccessAttempt"} <= {model.__name__ for model in admin.site._registry}
+    for model, page in admin.site._registry.items():
+        checks = page.has_add_permission, page.has_change_permission, page.has_delete_permission
+        assert not any(check(request) for check in checks), model
+        assert not page.get_actions(request), model
+    assert visit(cast.admin).get("/admin/password_change/")["Location"] == "/account/"

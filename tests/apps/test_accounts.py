@@ -1,7 +1,10 @@
+import email.policy
 import re
+from pathlib import Path
 from urllib.parse import unquote
 from uuid import uuid4
 
+import psutil
 import pytest
 from django.test import Client
 from rest_framework.test import APIClient
@@ -10,7 +13,9 @@ from apps.accounts import services
 from apps.accounts.models import Token, User
 from apps.audit.models import Event
 from locpromo.errors import Refusal
+from tests.support import eventually
 
+POLICY = email.policy.default
 PASSWORD = "a long walk to the river"
 
 
@@ -25,6 +30,16 @@ def user(site):
 
 def signed_in(client):
     return client.get("/account/").status_code == 200
+
+
+def mail_to(address, site):
+    """The body of a mail, once a worker has delivered it."""
+
+    def delivered():
+        mails = [email.message_from_bytes(path.read_bytes(), policy=POLICY) for path in Path(site.home).glob("mail/*")]
+        return next((mail.get_content() for mail in mails if mail["To"] == address), None)
+
+    return eventually(delivered)
 
 
 def choose_password(link, password):
@@ -44,18 +59,18 @@ def test_a_sign_in_link_works_until_the_password_changes(user):
     assert not signed_in(second)
 
 
-def test_an_invitation_sets_the_password_once(api, cast, mailoutbox):
+def test_an_invitation_sets_the_password_once(api, cast, site):
     invited = {"username": "newcomer", "email": "newcomer@example.com", "role": "analyst"}
     link = api(cast.admin).post("/api/v1/accounts/", invited).json()["link"]
-    assert link in mailoutbox[0].body
+    assert link in mail_to("newcomer@example.com", site)
     assert signed_in(choose_password(link, PASSWORD))
     assert not signed_in(choose_password(link, "a second password here"))
     assert User.objects.get(username="newcomer").check_password(PASSWORD)
 
 
-def test_a_forgotten_password_is_reset_by_mail(user, mailoutbox, site):
+def test_a_forgotten_password_is_reset_by_mail(user, site):
     Client().post("/password/forgot/", {"email": user.email})
-    choose_password(re.search(rf"{site.url}\S+", mailoutbox[0].body)[0], "a brand new password")
+    choose_password(re.search(rf"{site.url}\S+", mail_to(user.email, site))[0], "a brand new password")
     user.refresh_from_db()
     assert user.check_password("a brand new password")
 
@@ -92,7 +107,8 @@ def test_the_admin_has_no_sign_in_page_of_its_own(site):
 
 
 def test_a_token_is_stored_hashed_and_stops_working_once_revoked(user, visit):
-    secret = visit(user).post("/account/", {"name": "till"}).context["secret"]
+    secret = visit(user).post("/account/", {"name": "till"}, follow=True).text
+    secret = re.search(r"lp_[\w-]+", secret)[0]
     token, client = Token.objects.get(user=user), APIClient(HTTP_AUTHORIZATION=f"Bearer {secret}")
     assert secret not in str(vars(token))
     assert client.delete(f"/api/v1/tokens/{token.pk}/").status_code == 204
@@ -108,6 +124,38 @@ def test_a_role_change_is_recorded_and_shutting_out_ends_sessions_and_tokens(use
     api(cast.admin).put(f"/api/v1/accounts/{user.pk}/", {"role": "analyst", "is_active": False})
     assert token.get("/api/v1/datasets/").status_code == 401
     assert not signed_in(session)
+
+
+def test_an_old_accounts_page_changes_only_what_was_touched_on_it(user, visit, cast):
+    address, shown = f"/accounts/{user.pk}/", {"shown_role": "owner", "shown_active": "True", "is_active": "on"}
+    services.change_access(user=user, role="owner", active=False, by=cast.admin)
+    page = visit(cast.admin).post(address, shown | {"role": "analyst"}, follow=True).text
+    user.refresh_from_db()
+    assert (user.role, user.is_active) == ("analyst", False)
+    assert f"{user} is an analyst, and is shut out." in page
+    assert "made an analyst meanwhile" in visit(cast.admin).post(address, shown | {"role": "admin"}).text
+    assert "is shut out" in visit(cast.admin).post(address, {"invite": ""}).text
+
+
+def test_every_change_of_access_is_logged_with_who_made_it(user, visit, cast, site):
+    def logged():
+        return list(Event.objects.filter(subject=user.username).reverse().values_list("action", "actor"))[1:]
+
+    session, new = visit(user), {"new_password1": "a brand new password", "new_password2": "a brand new password"}
+    session.post("/account/", {"name": "till"})
+    session.post(f"/account/tokens/{user.tokens.get().pk}/revoke/")
+    session.post("/account/", new | {"old_password": PASSWORD})
+    Client().post("/password/forgot/", {"email": user.email})
+    choose_password(services.invite(user=User.objects.get(pk=user.pk), by=cast.admin), PASSWORD)
+    site.run("user", "token", user.username)
+    assert logged() == [
+        *[("token", user.username)] * 2,
+        ("password", user.username),
+        ("password", "Someone not signed in"),
+        ("password", cast.admin.username),
+        ("password", user.username),
+        ("token", f"{psutil.Process().username()}, by a command"),
+    ]
 
 
 def test_the_last_admin_stays(cast):
