@@ -9,6 +9,7 @@ from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
 from apps.accounts.services import issue_token
+from apps.campaigns.codes import signature_of
 from apps.campaigns.models import Campaign
 from apps.datasets import uploads
 from apps.datasets.jobs import start_export
@@ -73,7 +74,7 @@ def make_things(cast):
     succeeded(evaluation.job)
     file = SimpleUploadedFile("<b>.csv", tables.checkins.head().write_csv().encode())
     issue_token(user=cast.owner, name=HOSTILE)
-    Alert.objects.create(job=training, mailed=True)
+    Alert.objects.create(job=training)
     return {
         "dataset": dataset.name,
         "venue": claim.venue_id,
@@ -91,5 +92,6 @@ def make_things(cast):
         "account": cast.owner.pk,
         "token": cast.owner.tokens.first().pk,
         "key": "expired",
+        "signature": signature_of(code.text),
         "uidb64": "MQ",
     } | dict.fromkeys(("zoom", "x", "y"), 0)

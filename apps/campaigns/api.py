@@ -70,7 +70,7 @@ class PooledSerializer(CountsSerializer):
 class CardSerializer(serializers.Serializer):
     name = serializers.CharField(help_text="A pseudonym.")
     code = serializers.CharField()
-    offer_url = serializers.CharField(help_text="For this person alone.")
+    offer_url = serializers.CharField(help_text="What the card's QR code opens.")
     share_url = serializers.CharField(help_text="For them to pass to friends.")
     redeemed = serializers.BooleanField()
     friends_came = serializers.IntegerField()
@@ -79,10 +79,17 @@ class CardSerializer(serializers.Serializer):
 class ExportedCodeSerializer(CardSerializer):
     name = None  # type: ignore[assignment]
     user_id = serializers.CharField(source="name", help_text="Your own id.")
+    offer_url = serializers.CharField(help_text="For this person alone: it can opt them out. Never show it to a venue.")
 
 
 class TypedCodeSerializer(serializers.Serializer):
     code = serializers.CharField(max_length=300, help_text="Case, spaces and look-alike characters do not matter.")
+
+
+class UndoSerializer(TypedCodeSerializer):
+    redeemed_at = serializers.DateTimeField(
+        required=False, help_text="As the redemption's reply gave it. A later redemption is then left alone."
+    )
 
 
 class CodeSerializer(serializers.Serializer):
@@ -91,10 +98,10 @@ class CodeSerializer(serializers.Serializer):
     offer = serializers.CharField(source="campaign.offer")
     for_friend = serializers.BooleanField()
     redeemed_at = serializers.DateTimeField(allow_null=True)
-    objection = serializers.SerializerMethodField(help_text="Why it cannot be redeemed now. Blank if it can.")
+    objection = serializers.SerializerMethodField(help_text="Why it cannot be redeemed. Blank if it can, or just was.")
 
     def get_objection(self, code: Code) -> str:
-        return till.objection(code)
+        return "" if self.context.get("just_redeemed") else till.objection(code)
 
 
 class CampaignsView(generics.ListAPIView):
@@ -133,7 +140,7 @@ class EndView(APIView):
     @extend_schema(request=None, responses=CampaignResultSerializer)
     def post(self, request: Request, campaign: int) -> Response:
         """End a campaign early."""
-        services.end(campaign=campaign_for(user_of(request), campaign))
+        services.end(campaign=campaign_for(user_of(request), campaign), user=user_of(request))
         return Response(CampaignResultSerializer(campaign_for(user_of(request), campaign)).data)
 
 
@@ -143,9 +150,7 @@ class CardsView(APIView):
     @extend_schema(responses=CardSerializer(many=True))
     def get(self, request: Request, campaign: int) -> Response:
         """Each invited person's code and links, under a pseudonym."""
-        return Response(
-            CardSerializer(invitations.under_pseudonyms(campaign_for(user_of(request), campaign)), many=True).data
-        )
+        return Response(CardSerializer(invitations.cards(campaign_for(user_of(request), campaign)), many=True).data)
 
 
 class ExportView(APIView):
@@ -158,29 +163,32 @@ class ExportView(APIView):
         return Response(ExportedCodeSerializer(invited, many=True).data)
 
 
-@extend_schema(request=TypedCodeSerializer, responses=CodeSerializer)
 class CheckView(APIView):
-    """Look a code up, and change nothing."""
-
     permission_classes = (IsAuthenticated,)
 
+    @extend_schema(request=TypedCodeSerializer, responses=CodeSerializer)
     def post(self, request: Request) -> Response:
+        """Look a code up, and change nothing."""
         code = till.find(user_of(request), checked(TypedCodeSerializer, request.data)["code"])
-        return Response(CodeSerializer(self.act(code)).data)
-
-    def act(self, code: Code) -> Code:
-        return code
+        return Response(CodeSerializer(code).data)
 
 
-class RedeemView(CheckView):
-    """Redeem a code. A refusal says why not."""
+class RedeemView(APIView):
+    permission_classes = (IsAuthenticated,)
 
-    def act(self, code: Code) -> Code:
-        return till.redeem(code=code)
+    @extend_schema(request=TypedCodeSerializer, responses=CodeSerializer)
+    def post(self, request: Request) -> Response:
+        """Redeem a code. A refusal says why not."""
+        code = till.find(user_of(request), checked(TypedCodeSerializer, request.data)["code"])
+        return Response(CodeSerializer(till.redeem(code=code), context={"just_redeemed": True}).data)
 
 
-class UndoView(CheckView):
-    """Undo a redemption of the last 24 hours."""
+class UndoView(APIView):
+    permission_classes = (IsAuthenticated,)
 
-    def act(self, code: Code) -> Code:
-        return till.undo(code=code)
+    @extend_schema(request=UndoSerializer, responses=CodeSerializer)
+    def post(self, request: Request) -> Response:
+        """Undo a redemption of the last 24 hours."""
+        user, asked = user_of(request), checked(UndoSerializer, request.data)
+        code = till.undo(code=till.find(user, asked.pop("code")), user=user, **asked)
+        return Response(CodeSerializer(code).data)

@@ -4,6 +4,9 @@ import re
 import secrets
 import unicodedata
 
+from django.conf import settings
+from django.utils.crypto import constant_time_compare, salted_hmac
+
 # No two of these look alike. Ten of them make 47 bits.
 ALPHABET = "0123456789ACDEFHJKMNPRTVWXY"
 LOOK_ALIKES = str.maketrans("OQILZSGBU", "00112568V")
@@ -16,6 +19,16 @@ def new_code() -> str:
 
 def new_link() -> str:
     return secrets.token_hex(12)
+
+
+def signature_of(code: str, secret: str | None = None) -> str:
+    """The 96 bits that make a link personal."""
+    return salted_hmac("personal link", code, secret, algorithm="sha256").hexdigest()[:24]
+
+
+def is_signed(code: str, signature: str) -> bool:
+    secrets_in_use = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    return any(constant_time_compare(signature, signature_of(code, secret)) for secret in secrets_in_use)
 
 
 def as_meant(typed: str) -> str:

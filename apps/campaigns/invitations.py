@@ -1,10 +1,12 @@
 """Getting codes to people: the operator's list, the owner's cards, and friends' codes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import segno
 from django.db import transaction
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.utils.crypto import salted_hmac
 
 from apps.accounts.models import User
@@ -38,34 +40,44 @@ def qr_image(url: str) -> str:
     return segno.make(url, error="m", mask=2).svg_data_uri(border=4, light="#fff", omitsize=True)
 
 
-def under_pseudonyms(campaign: Campaign) -> list[Invited]:
-    codes = _seeds_codes(campaign)
-    return _named(codes, aliases_of(campaign.venue, codes))
+def cards(campaign: Campaign) -> list[Invited]:
+    """List the invited under pseudonyms, less whoever has opted out or been erased since the launch."""
+    codes = _codes_to_hand_out(campaign)
+    names = aliases_of(campaign.venue, codes)
+    return _by_name(_invited(names[key], code, code.offer_url) for key, code in codes.items())
 
 
 def export(*, campaign: Campaign, user: User) -> list[Invited]:
-    """Under real ids, for the operator's messaging. It leaves out whoever has opted out since the launch."""
-    codes = _seeds_codes(campaign)
-    people = Person.objects.visible_to(user).filter(dataset=campaign.dataset_id, pk__in=codes, opted_out=False)
+    """List the same people under real ids and with personal links, for the operator's messaging."""
+    codes = _codes_to_hand_out(campaign)
+    people = Person.objects.visible_to(user).filter(dataset=campaign.dataset_id, pk__in=codes)
     record(
         Action.EXPORT, by=user, subject=campaign.dataset, detail=f"Codes of campaign {campaign.pk}, {campaign.venue}."
     )
-    return _named(codes, dict(people.values_list("pk", "external_id")))
+    ids = people.values_list("pk", "external_id")
+    return _by_name(_invited(user_id, codes[key], codes[key].personal_url) for key, user_id in ids)
 
 
-def _seeds_codes(campaign: Campaign) -> dict[int, Code]:
+def own_codes(campaign: Campaign) -> QuerySet[Any]:
+    """Each invited person's code, with `friends`: how many came through their link."""
     used = Q(invitation__codes__for_friend=True, invitation__codes__redeemed_at__isnull=False)
     codes = campaign.codes.filter(for_friend=False).select_related("invitation")
-    counted = codes.annotate(friends=Count("invitation__codes", filter=used))
-    return {key: code for code in counted if (key := code.invitation.person_id)}
+    return codes.annotate(friends=Count("invitation__codes", filter=used))
 
 
-def _named(codes: dict[int, Code], names: dict[int, str]) -> list[Invited]:
-    return [
-        Invited(name, str(code), code.offer_url, code.invitation.share_url, bool(code.redeemed_at), code.friends)  # type: ignore[attr-defined]
-        for key, name in sorted(names.items(), key=lambda item: item[1])
-        for code in [codes[key]]
-    ]
+def _codes_to_hand_out(campaign: Campaign) -> dict[int, Code]:
+    """By the person's key."""
+    codes = {code.invitation.person_id: code for code in own_codes(campaign).filter(withdrawn=False)}
+    willing = Person.objects.filter(dataset=campaign.dataset_id, pk__in=codes, opted_out=False)
+    return {key: codes[key] for key in willing.values_list("pk", flat=True)}
+
+
+def _invited(name: str, code: Any, offer_url: str) -> Invited:
+    return Invited(name, str(code), offer_url, code.invitation.share_url, bool(code.redeemed_at), code.friends)
+
+
+def _by_name(invited: Iterable[Invited]) -> list[Invited]:
+    return sorted(invited, key=lambda each: each.name)
 
 
 def friends_code(campaign: Campaign, cookie: str) -> Code | None:
@@ -77,6 +89,8 @@ def closed_to_friends(invitation: Invitation) -> str:
     """Why the link gives out no code, or nothing. It does so before the first day."""
     if invitation.campaign.stage != Stage.SCHEDULED and (reason := till.obstacle(invitation.campaign)):
         return reason
+    if invitation.codes.filter(withdrawn=True).exists():
+        return "This link no longer gives out codes."
     if invitation.codes.filter(for_friend=True).count() >= FRIENDS_PER_SEED:
         return "This link has given out all of its codes."
     return ""

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.formats import date_format
 
 from apps.accounts.models import User
-from apps.campaigns.codes import as_printed, new_code, new_link
+from apps.campaigns.codes import as_printed, new_code, new_link, signature_of
 from apps.datasets.models import Dataset, Person, Venue, reference
 
 # Check-ins are never compared over less, however soon a campaign ends: that would say on which day people came.
@@ -20,7 +20,7 @@ UNDO_WITHIN = timedelta(hours=24)
 
 _FRIENDS, _SEEDS, _USED = Q(codes__for_friend=True), Q(codes__for_friend=False), Q(codes__redeemed_at__isnull=False)
 COUNTS = {
-    "invited": Count("codes", filter=_SEEDS),
+    "invited": Count("codes", filter=_SEEDS & Q(codes__withdrawn=False)),
     "redeemed": Count("codes", filter=_SEEDS & _USED),
     "friend_codes": Count("codes", filter=_FRIENDS),
     "friends_came": Count("codes", filter=_FRIENDS & _USED),
@@ -63,7 +63,7 @@ class Campaign(models.Model):
     inferred_ties = models.BooleanField(default=False)
     generated = models.BooleanField(default=False, help_text="The demo invented its redemptions and visits.")
     measurement = models.JSONField(null=True, editable=False, help_text="Blurred, and made once: see control.py.")
-    launch_key = models.UUIDField(null=True, unique=True, editable=False, help_text="Equal launches make one campaign.")
+    launch_key = models.UUIDField(null=True, unique=True, editable=False, help_text="The plan's fingerprint.")
     created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -139,6 +139,7 @@ class Code(models.Model):
     for_friend = models.BooleanField(default=False)
     browser = models.CharField(max_length=64, blank=True, help_text="A hash of a friend's cookie and the campaign.")
     redeemed_at = models.DateTimeField(null=True, blank=True)
+    withdrawn = models.BooleanField(default=False, help_text="Its person opted out before the campaign started.")
 
     objects = CodeQuerySet.as_manager()
 
@@ -152,7 +153,13 @@ class Code(models.Model):
 
     @property
     def offer_url(self) -> str:
+        """The address on a card. The venue knows it too."""
         return settings.PUBLIC_URL + reverse("campaigns:offer", args=[self.text])
+
+    @property
+    def personal_url(self) -> str:
+        """The address that only the operator and the person know, so it may act for them."""
+        return settings.PUBLIC_URL + reverse("campaigns:personal-offer", args=[signature_of(self.text), self.text])
 
     @property
     def can_undo(self) -> bool:

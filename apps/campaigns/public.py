@@ -1,4 +1,4 @@
-"""The two pages that need no sign-in. Neither shows anything about a person.
+"""The pages that need no sign-in. None names a person.
 
 Their address is their only key, so they send no referrer. Browsers then send no origin either, which Django's CSRF
 check needs. They do without it: whoever could forge a request would have to know the address already.
@@ -6,6 +6,7 @@ check needs. They do without it: whoever could forge a request would have to kno
 
 import secrets
 from collections.abc import Callable
+from datetime import timedelta
 from functools import wraps
 from typing import Any
 
@@ -14,15 +15,19 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from apps.campaigns import invitations, till
-from apps.campaigns.codes import as_meant
-from apps.campaigns.models import Campaign, Code, Invitation
+from apps.campaigns.codes import as_meant, is_signed
+from apps.campaigns.models import Campaign, Code, Invitation, Stage
+from apps.datasets.models import Person
 from apps.datasets.people import set_opted_out
+from apps.venues.crowds import MIN_PEOPLE_IN_CELL
 from locpromo.errors import Refusal
+from locpromo.web.addresses import has_public_address
 from locpromo.web.rates import TooOften, client_address
 
 COOKIE = "offers"
@@ -49,27 +54,40 @@ def _public(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
 
 
 @_public
-def offer(request: HttpRequest, code: str) -> HttpResponse:
-    """One person's code. Staff who scan it are sent on to the till."""
+def offer(request: HttpRequest, code: str, signature: str = "") -> HttpResponse:
+    """Show one person's code. Staff who scan it are sent on to the till.
+
+    The venue knows every code, so only an address with the code's `signature` may act for its person.
+    """
     codes = Code.objects.filter(text=as_meant(code)).select_related("campaign", "invitation")
     if not (found := till.guess(f"address {client_address(request)}", codes.first)):
         return _nothing(request)
-    at_till = f"{reverse('campaigns:till')}?code={found.text}"
-    staff = _is_staff(request, found)  # they hold every card, but the choice is not theirs
-    person = None if found.for_friend or staff else found.invitation.person_id
-    opts_out = request.method == "POST" and person is not None
-    if opts_out and person:
-        set_opted_out(person_key=person, opted_out=True)
-    elif "preview" not in request.GET and staff:
+    at_till, staff = f"{reverse('campaigns:till')}?code={found.text}", _is_staff(request, found)
+    if staff and "preview" not in request.GET:
         return redirect(at_till)
+    campaign, person_key = found.campaign, found.invitation.person_id
+    personal = not found.for_friend and not staff and is_signed(found.text, signature)
+    if request.method == "POST":
+        if not (personal and person_key):
+            raise Refusal("This link cannot stop offers. Tell the service that you check in with.")
+        set_opted_out(person_key=person_key, opted_out=True, by="The person themselves")
+        return redirect(request.path)
+    obstacle = till.objection(found)
+    usable = not obstacle or (campaign.stage == Stage.SCHEDULED and not found.withdrawn)
     context = {
         "code": found,
-        "qr": invitations.qr_image(settings.PUBLIC_URL + at_till),
-        "obstacle": till.obstacle(found.campaign),
-        "may_opt_out": person is not None,
-        "opted_out": opts_out,
+        "obstacle": obstacle,
+        "usable": usable,
+        "qr": usable and has_public_address() and invitations.qr_image(settings.PUBLIC_URL + at_till),
+        "shareable": not invitations.closed_to_friends(found.invitation),
+        "personal": personal,
+        "opted_out": personal and _has_opted_out(found.invitation),
+        "people_in_cell": MIN_PEOPLE_IN_CELL,
     }
-    return _page(request, "campaigns/offer.html", found.campaign, context)
+    response = _page(request, "campaigns/offer.html", campaign, context)
+    if not (found.for_friend or staff):
+        _remember_own_code(response, found)
+    return response
 
 
 @_public
@@ -79,7 +97,7 @@ def shared(request: HttpRequest, link: str) -> HttpResponse:
     if not (invitation := till.guess(f"address {address}", found.first)):
         return _nothing(request)
     cookie, context = request.COOKIES.get(COOKIE, ""), {"closed": invitations.closed_to_friends(invitation)}
-    if cookie and (code := invitations.friends_code(invitation.campaign, cookie)):
+    if code := _own_code(request, invitation.campaign) or invitations.friends_code(invitation.campaign, cookie):
         return redirect("campaigns:offer", code.text)
     if request.method == "POST" and not cookie:
         context["problem"] = "Your browser must allow cookies, so that it can find your code again. Try once more."
@@ -93,11 +111,30 @@ def shared(request: HttpRequest, link: str) -> HttpResponse:
             context["closed"] = str(error)
     response = _page(request, "campaigns/shared.html", invitation.campaign, context)
     if not cookie:
-        folder, secure = request.path.removesuffix(f"{link}/"), settings.SESSION_COOKIE_SECURE
-        response.set_cookie(
-            COOKIE, secrets.token_hex(16), COOKIE_SECONDS, path=folder, secure=secure, httponly=True, samesite="Lax"
-        )
+        response.set_cookie(COOKIE, secrets.token_hex(16), COOKIE_SECONDS, **_for_shared_links())
     return response
+
+
+def _has_opted_out(invitation: Invitation) -> bool:
+    people = Person.objects.filter(dataset=invitation.campaign.dataset_id, opted_out=True)
+    return invitation.person_id is not None and people.filter(pk=invitation.person_id).exists()
+
+
+def _remember_own_code(response: HttpResponse, code: Code) -> None:
+    """Let the campaign's shared links know an invited person's browser, so that they are not counted as a friend."""
+    if (lifetime := code.campaign.closes_at - timezone.now()) > timedelta(0):
+        response.set_signed_cookie(f"invited-{code.campaign_id}", code.text, max_age=lifetime, **_for_shared_links())
+
+
+def _own_code(request: HttpRequest, campaign: Campaign) -> Code | None:
+    # It is signed, or it would be a way to guess at codes with no limit.
+    return campaign.codes.filter(text=request.get_signed_cookie(f"invited-{campaign.pk}", "")).first()
+
+
+def _for_shared_links() -> dict[str, Any]:
+    """The options of a cookie that only they are sent."""
+    folder = reverse("campaigns:shared", args=["link"]).removesuffix("link/")
+    return {"path": folder, "secure": settings.SESSION_COOKIE_SECURE, "httponly": True, "samesite": "Lax"}
 
 
 def _is_staff(request: HttpRequest, code: Code) -> bool:

@@ -11,9 +11,10 @@ import numpy as np
 from django.db.models import TextChoices
 from django.utils import timezone
 
-from apps.campaigns import control
+from apps.campaigns import control, invitations
 from apps.campaigns.models import COUNTS, Campaign, Stage
 from apps.datasets.models import CROWD, Venue
+from apps.venues.aliases import aliases_of
 from locpromo.engine.lift import estimate
 from locpromo.engine.report import Chart, Series
 from locpromo.web.bars import Bar, bars
@@ -36,6 +37,13 @@ class Lift:
     extra: int | None = None  # visitors, with a 95% interval
     low: int | None = None
     high: int | None = None
+
+
+@dataclass(frozen=True)
+class Turnout:
+    name: str
+    redeemed: int  # of their own codes
+    friends_came: int
 
 
 def lift_of(campaign: Campaign) -> Lift:
@@ -90,6 +98,19 @@ def _from_measured(campaigns: list[Campaign]) -> Lift:
 
 def totals(venue: Venue) -> dict[str, int]:
     return Campaign.objects.begun().filter(venue=venue).aggregate(**COUNTS)
+
+
+def who_came(campaign: Campaign) -> list[Turnout]:
+    """List everyone who redeemed or brought a friend, most friends first. The rows add up to the campaign's counts."""
+    codes = [code for code in invitations.own_codes(campaign) if code.redeemed_at or code.friends]
+    known = {code.invitation.person_id: code for code in codes if code.invitation.person_id}
+    names = aliases_of(campaign.venue, known)
+    rows = [Turnout(names[key], int(bool(code.redeemed_at)), code.friends) for key, code in known.items()]
+    rows.sort(key=lambda row: (-row.friends_came, row.name))
+    if erased := [code for code in codes if not code.invitation.person_id]:
+        redeemed = sum(bool(code.redeemed_at) for code in erased)
+        rows.append(Turnout("People since erased", redeemed, sum(code.friends for code in erased)))
+    return rows
 
 
 def comparison(campaign: Any) -> list[Bar]:

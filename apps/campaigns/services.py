@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from apps.accounts.models import User
+from apps.audit.models import Action, record
 from apps.campaigns.codes import new_code, new_link
 from apps.campaigns.models import Campaign, Circle, Invitation, Stage
 from apps.datasets.models import KEY_SPAN, Venue
@@ -23,15 +24,16 @@ def running_campaigns(venues: Iterable[Venue]) -> QuerySet[Campaign]:
 
 
 @transaction.atomic
-def end(*, campaign: Campaign) -> None:
-    """Its codes stop working at once. Ending it again changes nothing."""
+def end(*, campaign: Campaign, user: User) -> None:
+    """Stop a campaign's codes at once. Ending it again changes nothing."""
     locked = Campaign.objects.select_for_update().get(pk=campaign.pk)
     if locked.stage == Stage.FINISHED:
         return
     if locked.stage == Stage.SCHEDULED:
         locked.circles.all().delete()
-    campaign.closes_at, campaign.ended_early, campaign.launch_key = timezone.now(), True, None
-    campaign.save(update_fields=["closes_at", "ended_early", "launch_key"])
+    campaign.closes_at, campaign.ended_early = timezone.now(), True
+    campaign.save(update_fields=["closes_at", "ended_early"])
+    record(Action.CAMPAIGN, by=user, subject=campaign.venue, detail=f"Ended campaign {campaign.pk} early.")
 
 
 @transaction.atomic

@@ -1,6 +1,7 @@
 """Redeeming codes. Every change locks its campaign's row first, so tills take turns."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import TypeVar
 
 from django.contrib.humanize.templatetags.humanize import naturaltime
@@ -9,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.accounts.models import User
+from apps.audit.models import Action, record
 from apps.campaigns.codes import as_meant
 from apps.campaigns.models import UNDO_WITHIN, Campaign, Code, Stage
 from locpromo.errors import Refusal
@@ -52,7 +54,9 @@ def obstacle(campaign: Campaign) -> str:
 def objection(code: Code) -> str:
     """Why it cannot be redeemed now, or nothing."""
     if code.redeemed_at:
-        return f"This code was already redeemed, {naturaltime(code.redeemed_at).replace('now', 'just now')}."
+        return f"This code was already redeemed, {_when(code.redeemed_at)}."
+    if code.withdrawn:
+        return "This code was withdrawn before the offer started."
     return obstacle(code.campaign)
 
 
@@ -67,13 +71,23 @@ def redeem(*, code: Code) -> Code:
 
 
 @transaction.atomic
-def undo(*, code: Code) -> Code:
-    """Undoing twice changes nothing."""
+def undo(*, code: Code, user: User, redeemed_at: datetime | None = None) -> Code:
+    """Take back a code's redemption: with `redeemed_at`, only the one made then. Undoing twice changes nothing."""
     code = _locked(code)
-    if code.redeemed_at and not code.can_undo:
+    if code.redeemed_at is None:
+        return code
+    if redeemed_at not in (None, code.redeemed_at):
+        raise Refusal(f"That was undone already, and the code was redeemed again {_when(code.redeemed_at)}.")
+    if not code.can_undo:
         raise Refusal("A redemption can be undone only within 24 hours.")
     code.redeemed_at = None
     code.save(update_fields=["redeemed_at"])
+    record(
+        Action.CAMPAIGN,
+        by=user,
+        subject=code.campaign.venue,
+        detail=f"Undid a redemption of campaign {code.campaign_id}.",
+    )
     return code
 
 
@@ -88,3 +102,8 @@ def _locked(code: Code) -> Code:
     if campaign is None:
         raise WrongCode
     return campaign.codes.get(pk=code.pk)
+
+
+def _when(moment: datetime) -> str:
+    words = naturaltime(moment)
+    return "just now" if words.endswith("now") else words

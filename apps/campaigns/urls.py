@@ -10,8 +10,9 @@ urlpatterns = [
     path("campaigns/<int:campaign>/codes.csv", views.export, name="export"),
     path("campaigns/<int:campaign>/end/", views.end, name="end"),
     path("redeem/", views.till_page, name="till"),
-    # These two are public, and short so that their QR codes are coarse.
+    # These are public, and short so that their QR codes are coarse.
     path("o/<str:code>/", public.offer, name="offer"),
+    path("p/<str:signature>/<str:code>/", public.offer, name="personal-offer"),
     path("f/<str:link>/", public.shared, name="shared"),
 ]
 api_patterns = [

@@ -13,6 +13,7 @@ from apps.promotions.planning import make_plan
 from apps.promotions.plans import Plan, Seed
 from apps.promotions.wishes import Wishes, WishesSerializer
 from apps.venues import cells
+from apps.venues.crowds import MIN_PEOPLE_IN_CELL
 from locpromo.web.api import user_of
 
 
@@ -23,11 +24,15 @@ class SeedSerializer(serializers.Serializer):
     total = serializers.FloatField(help_text="Expected followers of the seeds so far, if they all come.")
     reason = serializers.CharField()
     pinned = serializers.BooleanField()
-    cell = serializers.CharField(help_text="The H3 cell, about a kilometre wide, where the person is usually seen.")
+    cell = serializers.CharField(
+        allow_null=True,
+        help_text="The H3 cell where the person is usually seen: about a kilometre wide, and for owners as much wider"
+        f" as it takes to hold {MIN_PEOPLE_IN_CELL} people. Null if none does.",
+    )
     cell_centre = serializers.SerializerMethodField(help_text="[lon, lat]")
 
-    def get_cell_centre(self, seed: Seed) -> list[float]:
-        return cells.centre(seed.cell)
+    def get_cell_centre(self, seed: Seed) -> list[float] | None:
+        return cells.centre(seed.cell) if seed.cell else None
 
 
 class ForecastSerializer(serializers.Serializer):

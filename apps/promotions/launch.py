@@ -1,7 +1,7 @@
 """From a plan to a campaign."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from uuid import UUID
@@ -13,6 +13,7 @@ from django.utils.crypto import salted_hmac
 from rest_framework import serializers
 
 from apps.accounts.models import User
+from apps.audit.models import Action, record
 from apps.campaigns import control
 from apps.campaigns.models import Campaign, Code, Invitation
 from apps.datasets import partitions
@@ -22,7 +23,7 @@ from apps.promotions.planning import make_plan
 from apps.promotions.plans import Plan, rounded
 from apps.promotions.wishes import Wishes
 from apps.venues.zones import zone_of
-from locpromo.errors import Refusal
+from locpromo.errors import Link, Refusal
 from locpromo.web.inputs import checked
 
 USUAL_DAYS = 30  # what a plan's forecast covers
@@ -37,16 +38,30 @@ class PlanChanged(Refusal):
         super().__init__("The plan has changed since you saw it, so nothing was launched. Check the people once more.")
 
 
+class AlreadyLaunched(Refusal):
+    def __init__(self, campaign: Campaign) -> None:
+        message = f"Already launched: this plan became the campaign “{campaign}”. Nothing more was launched."
+        super().__init__(message, next_step=Link("See the campaign", campaign.get_absolute_url()))
+        self.campaign = campaign
+
+
 class DatesSerializer(serializers.Serializer):
-    starts_on = serializers.DateField(required=False, help_text="In the venue's time zone. Without it, today.")
-    ends_on = serializers.DateField(required=False, help_text=f"The last day. Without it, it runs {USUAL_DAYS} days.")
+    starts_on = serializers.DateField(
+        label="First day", required=False, help_text="In the venue's time zone. Without it, today."
+    )
+    ends_on = serializers.DateField(
+        label="Last day", required=False, help_text=f"The last day. Without it, it runs {USUAL_DAYS} days."
+    )
 
 
 class LaunchSerializer(DatesSerializer):
     plan = serializers.CharField(max_length=64, help_text="From the preview. A plan that has changed is refused.")
     offer = serializers.CharField(max_length=120)
-    terms = serializers.CharField(max_length=300, default="", allow_blank=True, help_text="The small print.")
+    terms = serializers.CharField(
+        label="Small print", max_length=300, default="", allow_blank=True, help_text="The small print."
+    )
     cap = serializers.IntegerField(
+        label="Most redemptions",
         min_value=1,
         max_value=MOST_REDEMPTIONS,
         required=False,
@@ -71,6 +86,15 @@ class Launch:
     def read(cls, data: Any) -> "Launch":
         return cls(**checked(LaunchSerializer, data))
 
+    def describes(self, campaign: Campaign) -> bool:
+        """Whether a campaign has the terms that are asked for here, or was ended before they ran out."""
+        return (
+            (self.offer, self.terms, self.hold_back) == (campaign.offer, campaign.terms, campaign.held_back > 0)
+            and self.cap in (None, campaign.cap)
+            and self.starts_on in (None, campaign.starts_on)
+            and (self.ends_on in (None, campaign.ends_on) or campaign.ended_early)
+        )
+
 
 @dataclass(frozen=True)
 class Preview:
@@ -84,8 +108,16 @@ class Preview:
 
 
 def fingerprint(plan: Plan) -> str:
-    """It stands for the plan's people, and is keyed so that they cannot be guessed from it."""
-    return _digest(plan.venue.pk, sorted(seed.key for seed in plan.seeds))
+    """Hash a plan's people, with a key so that they cannot be guessed from it.
+
+    The venue's latest campaign is in it too, so a fingerprint is launched once, and the same people can be again later.
+    """
+    latest = Campaign.objects.filter(venue=plan.venue).values_list("pk", flat=True).first()
+    return _digest(plan.venue.pk, latest, sorted(seed.key for seed in plan.seeds))
+
+
+def launched_from(venue: Venue, fingerprint: str) -> Campaign | None:
+    return Campaign.objects.filter(launch_key=_launch_key(venue, fingerprint)).first()
 
 
 def today_at(venue: Venue) -> date:
@@ -107,17 +139,15 @@ def preview(plan: Plan, starts_on: date | None = None, ends_on: date | None = No
 
 
 def launch(*, venue: Venue, wishes: Wishes, asked: Launch, user: User) -> Campaign:
-    """The same request again gives the same campaign."""
-    key = UUID(_digest(venue.pk, asdict(asked)))
-    earlier = Campaign.objects.filter(launch_key=key, closes_at__gt=timezone.now())
-    if campaign := earlier.first():
-        return campaign
+    """Make the campaign of a plan, or raise `AlreadyLaunched`."""
+    if campaign := launched_from(venue, asked.plan):
+        raise AlreadyLaunched(campaign)
     plan = make_plan(venue=venue, wishes=wishes, user=user)
     with transaction.atomic():
         partitions.lock_soon(venue.dataset.name)  # so launches take turns, and none slips past an erasure
-        if campaign := earlier.first():  # a double click's other half, which has changed the plan by now
-            return campaign
-        Campaign.objects.filter(launch_key=key).update(launch_key=None)
+        if campaign := launched_from(venue, asked.plan):  # by a double click's other half
+            raise AlreadyLaunched(campaign)
+        key = _launch_key(venue, asked.plan)
         return create(plan=plan, asked=asked, user=user, random=np.random.default_rng(), launch_key=key)
 
 
@@ -159,7 +189,14 @@ def create(*, plan: Plan, asked: Launch, user: User, random: np.random.Generator
     campaign.circles.bulk_create(circles)
     invitations = Invitation.objects.bulk_create(Invitation(campaign=campaign, person_id=seed.key) for seed in invited)
     Code.objects.bulk_create(Code(campaign=campaign, invitation=invitation) for invitation in invitations)
+    record(
+        Action.CAMPAIGN, by=user, subject=venue, detail=f"Launched campaign {campaign.pk}, for {len(invited)} people."
+    )
     return campaign
+
+
+def _launch_key(venue: Venue, fingerprint: str) -> UUID:
+    return UUID(_digest(venue.pk, fingerprint))
 
 
 def _usual_cap(plan: Plan) -> int:
@@ -177,10 +214,16 @@ def _days(venue: Venue, starts_on: date | None, ends_on: date | None) -> tuple[d
     today = today_at(venue)
     starts_on = starts_on or today
     if not 0 <= (starts_on - today).days <= MOST_NOTICE_DAYS:
-        raise Refusal(f"The first day must be today ({today} at the venue) or in the next {MOST_NOTICE_DAYS} days.")
+        raise Refusal(
+            f"The first day must be today ({today} at the venue) or in the next {MOST_NOTICE_DAYS} days.",
+            options=["starts_on"],
+        )
     ends_on = ends_on or starts_on + timedelta(days=USUAL_DAYS - 1)
     if not 0 <= (ends_on - starts_on).days < MOST_DAYS:
-        raise Refusal(f"The last day cannot be before the first, and a campaign runs for at most {MOST_DAYS} days.")
+        raise Refusal(
+            f"The last day cannot be before the first, and a campaign runs for at most {MOST_DAYS} days.",
+            options=["ends_on"],
+        )
     return starts_on, ends_on
 
 

@@ -48,16 +48,25 @@ class LaunchView(APIView):
     @extend_schema(
         parameters=[WishesSerializer],
         request=launch.LaunchSerializer,
-        responses={201: CampaignSerializer, 202: BUSY, 409: OpenApiResponse(description="The plan has changed.")},
+        responses={
+            201: CampaignSerializer,
+            202: BUSY,
+            409: OpenApiResponse(description="The plan has changed, or was launched on other terms."),
+        },
     )
     def post(self, request: Request, venue: int) -> Response:
         """Launch the plan that the query describes. The same request again gives the same campaign."""
         user = user_of(request)
         found, wishes = row_for(Venue, user, venue), Wishes.read(request.query_params)
-        campaign = launch.launch(venue=found, wishes=wishes, asked=launch.Launch.read(request.data), user=user)
+        asked = launch.Launch.read(request.data)
+        try:
+            campaign = launch.launch(venue=found, wishes=wishes, asked=asked, user=user)
+        except launch.AlreadyLaunched as earlier:
+            if not asked.describes(campaign := earlier.campaign):
+                raise
         return Response(CampaignSerializer(campaign_for(user, campaign.pk)).data, status=201)
 
     def handle_exception(self, exc: Exception) -> Response:
-        if isinstance(exc, launch.PlanChanged):
+        if isinstance(exc, launch.PlanChanged | launch.AlreadyLaunched):
             return Response({"detail": str(exc)}, status=409)
         return super().handle_exception(exc)

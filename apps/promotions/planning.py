@@ -4,17 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from apps.accounts.models import User
-from apps.datasets.access import with_id
 from apps.datasets.models import CROWD, KEY_SPAN, CheckIn, Person, Venue
 from apps.datasets.tombstones import erased_numbers
 from apps.jobs import services
 from apps.jobs.waiting import done_job
-from apps.promotions import history, jobs
+from apps.promotions import history, jobs, naming
 from apps.promotions.plans import Plan, present
 from apps.promotions.wishes import RADII_KM, Wishes
 from apps.training import serving
 from apps.training.models import Run
-from apps.venues.aliases import people_called
 from locpromo.engine import catalogue
 from locpromo.errors import Refusal
 
@@ -23,10 +21,12 @@ FEWEST_CUSTOMERS = 2 * CROWD
 
 def make_plan(*, venue: Venue, wishes: Wishes, user: User | None, patience: float | None = None) -> Plan:
     """The plan as `user` may see it. No user is the command line, which works it out in this process."""
-    private = user is not None and not user.is_analyst
+    private = naming.is_owner(user)
     wishes = _within_owners_limits(wishes) if private else wishes
     if len(set(wishes.pin)) > wishes.seeds:
-        raise Refusal(f"{len(set(wishes.pin))} people are pinned, but the plan has room for {wishes.seeds}.")
+        raise Refusal(
+            f"{len(set(wishes.pin))} people are pinned, but the plan has room for {wishes.seeds}.", options=["k"]
+        )
     run = serving.required_run(venue.dataset)
     take_up = history.TakeUp(wishes.take_up / 100, 0) if wishes.take_up else history.learned_take_up(venue)
     parameters = {
@@ -37,6 +37,7 @@ def make_plan(*, venue: Venue, wishes: Wishes, user: User | None, patience: floa
         "take_up": take_up.share,
         "pool": wishes.pool,
         "radius_km": wishes.radius_km,
+        "for_owner": private,
         "people": _people(venue, run, wishes, private),
     }
     about = {"title": f"Choose seeds for {venue}", "user": user, "dataset": venue.dataset}
@@ -48,7 +49,8 @@ def make_plan(*, venue: Venue, wishes: Wishes, user: User | None, patience: floa
     if private and wishes.pool == "customers" and job.result["details"]["customers"] < FEWEST_CUSTOMERS:
         raise Refusal(
             f"With fewer than {FEWEST_CUSTOMERS} customers known to the models, you could tell who is who."
-            " Choose from people seen nearby instead."
+            " Choose from people seen nearby instead.",
+            options=["pool"],
         )
     return present(job, venue=venue, run=run, wishes=wishes, take_up=take_up, private=private)
 
@@ -62,17 +64,14 @@ def _within_owners_limits(wishes: Wishes) -> Wishes:
 
 def _people(venue: Venue, run: Run, wishes: Wishes, private: bool) -> dict[str, list[int]]:
     dataset = venue.dataset
-
-    def named(names: list[str]) -> list[int]:
-        return people_called(venue, names) if private and names else [with_id(Person, dataset, n).pk for n in names]
-
-    pinned = named(wishes.pin)
+    pinned, left_out = (naming.keys_of(venue, names, private) for names in (wishes.pin, wishes.exclude))
     opted_out = Person.objects.filter(dataset=dataset, opted_out=True).values_list("pk", flat=True)
     rested = set(history.offered_lately(venue, wishes.skip_days)) - set(pinned)
     later = CheckIn.objects.filter(dataset=dataset, venue=venue, pk__gte=dataset.key(run.marks["checkin"]))
     return {
         "pinned": [key % KEY_SPAN for key in pinned],
-        "excluded": _numbers([*named(wishes.exclude), *opted_out, *rested, *history.held_back(venue)]),
+        "excluded": _numbers([*left_out, *rested, *history.held_back(venue)]),
+        "opted_out": _numbers(opted_out),
         "visited_since": _numbers(later.values_list("person", flat=True).distinct()),
         "removed": erased_numbers(dataset).tolist(),
     }

@@ -11,15 +11,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from apps.datasets import rows
-from apps.datasets.models import Dataset, Person, Venue
+from apps.datasets.models import Dataset, Venue
 from apps.jobs.models import Job
+from apps.promotions import naming
 from apps.promotions.history import TakeUp
 from apps.promotions.wishes import Wishes
 from apps.training.models import Run
 from apps.training.serving import INFERRED_TIES
 from apps.venues import cells
-from apps.venues.aliases import aliases_of
 from locpromo.engine.report import Chart, Series
 
 
@@ -31,12 +30,12 @@ class Seed:
     gain: float
     total: float  # of the seeds so far, if they all come
     reason: str
-    cell: str
+    cell: str | None  # None where too few people are seen anywhere around them
     pinned: bool
 
     @property
-    def area(self) -> dict[str, Any]:
-        return cells.feature(self.cell, centre=cells.centre(self.cell), rank=self.rank)
+    def area(self) -> dict[str, Any] | None:
+        return cells.feature(self.cell, centre=cells.centre(self.cell), rank=self.rank) if self.cell else None
 
 
 @dataclass(frozen=True)
@@ -106,10 +105,7 @@ def present(job: Job, *, venue: Venue, run: Run, wishes: Wishes, take_up: TakeUp
     found, dataset = job.result["details"], venue.dataset
     numbers = [seed["person"] for seed in found["seeds"]]
     keys, k = [dataset.key(number) for number in numbers], len(numbers)
-    if private:
-        names = list(map(aliases_of(venue, keys).__getitem__, keys))
-    else:
-        names = rows.ids_of(Person, dataset, np.array(numbers, np.int64)).to_list()
+    names = naming.names_of(venue, keys, private)
 
     shown = rounded if private else float
     gains = [shown(gain) for gain in found["gains"]]
@@ -144,7 +140,7 @@ def present(job: Job, *, venue: Venue, run: Run, wishes: Wishes, take_up: TakeUp
         paying_seeds=int(np.argmax(profits)),
         followers=cells.shaded(found["followers"]),
         # An exact count would show, by an exclusion, whether one person is in the pool.
-        pool_size=roughly(found["pool_size"]) if private else found["pool_size"],
+        pool_size=max(roughly(found["pool_size"]), k) if private else found["pool_size"],
         radius_km=found["radius_km"],
         inferred_ties=run.ties_are_inferred,
     )

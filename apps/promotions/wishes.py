@@ -39,7 +39,9 @@ class Wishes:
         if self.budget is None:
             return None
         if self.budget < self.cost:
-            raise Refusal("The budget does not cover one offer. Raise it, or lower the cost per offer.")
+            raise Refusal(
+                "The budget does not cover one offer. Raise it, or lower the cost per offer.", options=["budget"]
+            )
         return int(Decimal(str(self.budget)) // Decimal(str(self.cost)))
 
     @property
@@ -48,24 +50,51 @@ class Wishes:
         return min(self.affordable or self.k, MAX_SEEDS)
 
 
-def _people(purpose: str) -> serializers.Field:
+def _people(label: str, purpose: str) -> serializers.Field:
     names = f"{purpose} Owners give pseudonyms, and analysts ids. Repeat it for more."
-    return serializers.ListField(child=serializers.CharField(), max_length=MAX_SEEDS, required=False, help_text=names)
+    return serializers.ListField(
+        label=label, child=serializers.CharField(), max_length=MAX_SEEDS, required=False, help_text=names
+    )
 
 
 class WishesSerializer(serializers.Serializer):
-    k = serializers.IntegerField(min_value=1, max_value=MAX_SEEDS, default=Wishes.k, help_text="How many to invite.")
+    k = serializers.IntegerField(
+        label="How many people to invite",
+        min_value=1,
+        max_value=MAX_SEEDS,
+        default=Wishes.k,
+        help_text="How many to invite.",
+    )
     budget = Number(min_value=0, max_value=MOST_MONEY, required=False, help_text="Decides in place of k.")
-    cost = Number(min_value=0.01, max_value=MOST_MONEY, default=Wishes.cost, help_text="Per offer.")
-    worth = Number(min_value=0, max_value=MOST_MONEY, default=Wishes.worth, help_text="Of a new customer.")
+    cost = Number(
+        label="Cost per offer", min_value=0.01, max_value=MOST_MONEY, default=Wishes.cost, help_text="Per offer."
+    )
+    worth = Number(
+        label="Customer's worth",
+        min_value=0,
+        max_value=MOST_MONEY,
+        default=Wishes.worth,
+        help_text="Of a new customer.",
+    )
     take_up = Number(
-        min_value=1, max_value=100, required=False, help_text="Per cent who come. Finished campaigns teach the default."
+        label="Share who come",
+        min_value=1,
+        max_value=100,
+        required=False,
+        help_text="Per cent who come. Finished campaigns teach the default.",
     )
     pool = serializers.ChoiceField(list(POOLS.items()), default=Wishes.pool)
-    radius_km = Number(min_value=0.01, max_value=20_000, required=False, help_text=f"For owners, one of {RADII_KM}.")
-    pin = _people("People to keep in the plan.")
-    exclude = _people("People to leave out, even if pinned.")
+    radius_km = Number(
+        label="Seen within",
+        min_value=0.01,
+        max_value=20_000,
+        required=False,
+        help_text=f"For owners, one of {RADII_KM}.",
+    )
+    pin = _people("Kept in", "People to keep in the plan.")
+    exclude = _people("Left out", "People to leave out, even if pinned.")
     skip_days = serializers.IntegerField(
+        label="Days between offers",
         min_value=0,
         max_value=3650,
         default=Wishes.skip_days,

@@ -55,7 +55,11 @@ export function link(map, list, { obstacles = [], shapeOf, onChange } = {}) {
       for (const event of ["mouseenter", "focusin"]) each.addEventListener(event, () => light(index));
       for (const event of ["mouseleave", "focusout"]) each.addEventListener(event, () => row.isConnected && light(chosen));
     }
-    row.addEventListener("click", ({ target }) => target.closest("a, label, form") || choose(index));
+    row.addEventListener("click", ({ target }) => {
+      if (target.closest("a, label, form")) return;
+      choose(index);
+      map.getContainer().scrollIntoView({ block: "nearest" }); // on a phone, the map is above or below the list
+    });
     element.addEventListener("click", (event) => {
       event.stopPropagation();
       choose(index);

@@ -1,7 +1,9 @@
 import { link } from "./linked.js";
+import { keepPlace } from "./seed-list.js";
 import { NOTHING, addCells, addVenueMarker, createMap, dataOf, fit } from "./map.js";
 
 export default async function start(planner) {
+  if (!location.search && planner.dataset.query) history.replaceState(history.state, "", `?${planner.dataset.query}`);
   const { k, slider, budget } = Object.fromEntries(["k", "slider", "budget"].map((id) => [id, document.getElementById(id)]));
   for (const [source, copy] of [[slider, k], [k, slider]]) {
     source.addEventListener("input", () => {
@@ -10,8 +12,10 @@ export default async function start(planner) {
     });
   }
   document.addEventListener("htmx:after:settle", () => {
-    if (budget.value) k.value = slider.value = dataOf("plan-map")?.seeds.length || k.value;
+    if (budget.value) k.value = slider.value = dataOf("plan-map")?.invited || k.value;
   });
+
+  keepPlace(document.getElementById("plan"));
 
   const element = planner.querySelector(".map");
   const map = await createMap(element);
@@ -20,7 +24,7 @@ export default async function start(planner) {
   addVenueMarker(map, venue);
   link(map, document.getElementById("plan"), {
     obstacles: [venue],
-    shapeOf: (index) => dataOf("plan-map").seeds[index],
+    shapeOf: (index) => dataOf("plan-map").areas[index],
     onChange(points) {
       const cells = dataOf("plan-map")?.followers ?? NOTHING;
       followers.setData(cells);

@@ -1,10 +1,12 @@
 import csv
 import io
+from collections import defaultdict
+from urllib.parse import urlencode
 
 import h3
 import pytest
 
-from apps.datasets.models import Person
+from apps.datasets.models import CheckIn, Person
 from apps.datasets.people import set_opted_out
 from apps.datasets.services import add_tables
 from apps.promotions.jobs import PIN_DROPPED
@@ -12,7 +14,7 @@ from apps.promotions.planning import make_plan
 from apps.promotions.plans import rounded
 from apps.promotions.wishes import Wishes
 from apps.training.serving import live_run, served
-from apps.venues import cells, claims
+from apps.venues import cells, claims, crowds
 from locpromo.engine.influence import Site
 from locpromo.engine.seeding.pools import usual_places
 from locpromo.errors import Refusal
@@ -39,7 +41,7 @@ def test_more_seeds_begin_with_fewer(cafe, cast):
 def test_the_same_question_is_worked_out_once(cafe, cast):
     plan(cafe, cast.owner, k=7)
     before = cafe.dataset.jobs.count()
-    plan(cafe, cast.analyst, k=7, cost=9)
+    plan(cafe, cast.owner, k=7, cost=9)
     assert cafe.dataset.jobs.count() == before
 
 
@@ -73,10 +75,34 @@ def test_nothing_that_an_owner_gets_holds_an_id_or_a_key(cafe, cast, api, visit)
         assert not [seed for seed in exact.seeds if f">{seed.name}<" in text or f",{seed.name}," in text]
 
 
-def test_a_seed_stands_at_the_centre_of_a_cell(cafe, cast, api):
-    for seed in api(cast.owner).get(f"/api/v1/venues/{cafe.pk}/plan/").json()["seeds"]:
-        assert h3.get_resolution(seed["cell"]) == 8
+def test_an_owner_sees_the_smallest_cell_in_which_twenty_people_are_seen(village, cast, api):
+    cafe = claims.owned_by(cast.owner).get(dataset=village)
+    seen = defaultdict(set)
+    for person, place in (
+        CheckIn.objects.filter(dataset=cafe.dataset).values_list("person", "venue__location").distinct()
+    ):
+        for resolution in range(9):
+            seen[h3.latlng_to_cell(place.y, place.x, resolution)].add(person)
+    shown = api(cast.owner).get(f"/api/v1/venues/{cafe.pk}/plan/?k=200&pool=everyone").json()
+    assert {h3.get_resolution(seed["cell"]) for seed in shown["seeds"]} > {8}
+    for cell in [seed["cell"] for seed in shown["seeds"]] + [
+        f["properties"]["cell"] for f in shown["followers"]["features"]
+    ]:
+        assert len(seen[cell]) >= 20
+    for seed in shown["seeds"]:
         assert seed["cell_centre"][::-1] == pytest.approx(h3.cell_to_latlng(seed["cell"]), abs=1e-5)
+    network = served(live_run(cafe.dataset)).network
+    assert all(crowds.is_crowded(network, cell) == (len(people) >= 20) for cell, people in seen.items())
+    assert crowds.crowded_cell_at(network, -cafe.lat, cafe.lon) is None
+
+
+def test_an_owner_who_lists_a_whole_pool_learns_only_a_rounded_count(village, cast):
+    venue = next(venue for venue in busiest(village) if venue.visitor_count % 5)
+    everyone = plan(venue, cast.owner, pool="customers", k=200)
+    assert len(everyone.seeds) == venue.visitor_count // 5 * 5
+    assert len(plan(venue, cast.analyst, pool="customers", k=200).seeds) == venue.visitor_count
+    names = [seed.name for seed in everyone.seeds]
+    assert keys(plan(venue, cast.owner, pool="customers", k=200, exclude=names[1:])) == keys(everyone)[:1]
 
 
 def test_every_follower_cell_holds_five_friends_of_the_seeds(cafe, cast):
@@ -187,8 +213,14 @@ def test_a_budget_also_caps_what_friends_can_redeem(cafe, cast, api):
     assert (len(preview["seeds"]), preview["cap"]) == (10, 10)
 
 
-def test_the_planner_remembers_a_venues_prices(cafe, cast, visit):
-    client = visit(cast.owner)
-    client.get(cafe.get_absolute_url(), {"cost": 4.5, "worth": 20}, headers={"HX-Request-Type": "partial"})
-    wishes = client.get(cafe.get_absolute_url(), follow=True).context["wishes"]
-    assert (wishes.cost, wishes.worth) == (4.5, 20)
+@pytest.mark.parametrize("role", ["owner", "analyst"])
+def test_the_planner_comes_back_to_the_plan_that_was_left(cafe, cast, visit, role):
+    user = getattr(cast, role)
+    client, names = visit(user), [seed.name for seed in plan(cafe, user).seeds]
+    wishes = Wishes(budget=21.0, cost=3.0, pin=[names[6]], exclude=[names[0]])
+    query = {"budget": 21, "cost": 3, "pin": wishes.pin, "exclude": wishes.exclude}
+    left = client.get(cafe.get_absolute_url(), query, HTTP_HX_REQUEST_TYPE="partial").context["plan"]
+    page = client.get(cafe.get_absolute_url())
+    assert (page.context["wishes"], keys(page.context["plan"])) == (wishes, keys(left))
+    assert f"/launch/?budget=21.0&amp;cost=3.0&amp;{urlencode({'pin': names[6]})}" in page.text
+    assert names[6] not in str(dict(client.session))

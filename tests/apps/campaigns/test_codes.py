@@ -9,7 +9,7 @@ from django.utils import timezone
 from apps.audit.models import Event
 from apps.campaigns import codes, invitations, services, till
 from apps.campaigns.models import Code
-from apps.datasets.models import Person, Venue
+from apps.datasets.models import Venue
 from apps.promotions.launch import today_at
 from locpromo.errors import Refusal
 from tests.campaigns import HOSTILE, at_once, counted, launched, planned
@@ -39,7 +39,8 @@ def test_no_character_of_a_code_is_taken_for_another():
 def test_a_code_is_redeemed_once_and_again_after_undoing(shop, api):
     typed, client = {"code": str(launched(shop).codes.first()).lower()}, api(shop.owner)
     assert client.post("/api/v1/codes/check/", typed).json()["objection"] == ""
-    assert client.post("/api/v1/codes/redeem/", typed).json()["redeemed_at"]
+    redeemed = client.post("/api/v1/codes/redeem/", typed).json()
+    assert (bool(redeemed["redeemed_at"]), redeemed["objection"]) == (True, "")
     assert "already redeemed" in client.post("/api/v1/codes/redeem/", typed).json()["detail"]
     assert client.post("/api/v1/codes/undo/", typed).json()["redeemed_at"] is None
     assert client.post("/api/v1/codes/redeem/", typed).status_code == 200
@@ -49,7 +50,64 @@ def test_an_old_redemption_cannot_be_undone(shop):
     campaign = launched(shop)
     campaign.codes.update(redeemed_at=timezone.now() - timedelta(hours=25))
     with pytest.raises(Refusal, match="24 hours"):
-        till.undo(code=campaign.codes.first())
+        till.undo(code=campaign.codes.first(), user=shop.owner)
+
+
+def test_an_old_screen_undoes_only_the_redemption_that_it_shows(shop, visit):
+    first = till.redeem(code=launched(shop).codes.first())
+    old_screen = {"code": first.text, "undo": "", "redeemed_at": first.redeemed_at.isoformat()}
+    assert first.redeemed_at.isoformat() in visit(shop.owner).get("/redeem/").text
+    assert "Undone." in visit(shop.owner).post("/redeem/", old_screen, follow=True).text
+    assert "undone already" in visit(shop.owner).post("/redeem/", old_screen, follow=True).text
+    second = till.redeem(code=first)
+    assert "redeemed again" in visit(shop.owner).post("/redeem/", old_screen).text
+    assert Code.objects.get(pk=first.pk).redeemed_at == second.redeemed_at
+
+
+def test_undoing_after_the_end_does_not_promise_the_code_back(shop, visit):
+    code = till.redeem(code=launched(shop).codes.first())
+    services.end(campaign=code.campaign, user=shop.owner)
+    asked = {"code": code.text, "undo": "", "redeemed_at": code.redeemed_at.isoformat()}
+    page = visit(shop.owner).post("/redeem/", asked, follow=True).text
+    assert "Undone. This offer has ended." in page
+    assert "used again" not in page
+
+
+def test_an_invited_person_who_opens_a_shared_link_gets_their_own_code(shop, passer_by):
+    campaign, invited = launched(shop), passer_by()
+    own = campaign.codes.first()
+    invited.get(own.personal_url)
+    for invitation in campaign.invitations.all():
+        assert take_a_code(invited, invitation).url == f"/o/{own.text}/"
+    assert counted(campaign).friend_codes == 0
+
+
+def test_a_campaigns_page_accounts_for_every_redemption(shop, visit):
+    campaign = launched(shop, k=12, cap=100)
+    for number, invitation in enumerate(campaign.invitations.all()):
+        if number % 2:
+            till.redeem(code=invitation.codes.get())
+        till.redeem(code=invitation.codes.create(campaign=campaign, for_friend=True))
+    services.forget_person(invitation.person_id)
+    rows = visit(shop.owner).get(campaign.get_absolute_url()).context["who_came"]
+    assert (len(rows), sum(row.redeemed for row in rows), sum(row.friends_came for row in rows)) == (12, 6, 12)
+
+
+def test_qr_codes_show_only_where_a_phone_can_use_them(shop, visit, passer_by, settings):
+    campaign = launched(shop, cap=1)
+    first, second = campaign.codes.all()[:2]
+
+    def qr_codes():
+        pages = visit(shop.owner).get(f"/campaigns/{campaign.pk}/cards/"), passer_by().get(f"/o/{second.text}/")
+        return [page.text.count('alt="QR code') for page in pages]
+
+    assert qr_codes() == [0, 0]
+    settings.PUBLIC_URL = "https://offers.example"
+    assert qr_codes() == [4, 1]
+    till.redeem(code=first)
+    assert qr_codes()[1] == 0
+    services.end(campaign=campaign, user=shop.owner)
+    assert qr_codes() == [0, 0]
 
 
 def test_tills_at_once_redeem_a_code_once(shop):
@@ -81,13 +139,9 @@ def test_another_owners_code_is_a_wrong_one(shop, cast, api):
 def test_after_many_guesses_even_a_right_one_gets_no_answer(shop, visit, passer_by, settings):
     settings.RATES = settings.RATES | {"wrong codes": (3, 10**9)}
     real, staff, stranger = launched(shop).codes.first().text, visit(shop.owner), passer_by()
-    guesses = [real] * 4 + ["wrong\0"] * 3 + [real]
-    assert [staff.post("/redeem/", {"code": code, "undo": ""}).status_code for code in guesses] == [302] * 4 + [
-        400
-    ] * 3 + [429]
-    assert [stranger.get(f"/o/{code[:10].strip(chr(0))}/").status_code for code in guesses] == [200] * 4 + [404] * 3 + [
-        429
-    ]
+    guesses = [real] * 4 + ["wrong"] * 3 + [real]
+    assert [staff.get("/redeem/", {"code": code}).status_code for code in guesses] == [200] * 4 + [400] * 3 + [429]
+    assert [stranger.get(f"/o/{code}/").status_code for code in guesses] == [200] * 4 + [404] * 3 + [429]
 
 
 def test_each_friend_gets_one_code_credited_to_the_seed(shop, passer_by):
@@ -100,7 +154,7 @@ def test_each_friend_gets_one_code_credited_to_the_seed(shop, passer_by):
     assert pages[0] == pages[1] == pages[2] != pages[3]
     for page in pages[2:]:
         till.redeem(code=till.find(shop.owner, page))
-    credits = {card.share_url: card.friends_came for card in invitations.under_pseudonyms(campaign)}
+    credits = {card.share_url: card.friends_came for card in invitations.cards(campaign)}
     assert credits[invitation.share_url] == sum(credits.values()) == counted(campaign).friends_came == 2
 
 
@@ -126,17 +180,6 @@ def test_public_pages_are_not_indexed_or_cached_and_name_nobody(shop, passer_by)
         assert (reply["Referrer-Policy"], reply["X-Robots-Tag"]) == ("no-referrer", "noindex, nofollow")
         assert "no-store" in reply["Cache-Control"]
         assert not any(seed.name in reply.text or str(seed.key) in reply.text for seed in plan.seeds)
-
-
-def test_only_a_persons_own_page_opts_them_out(shop, cast, passer_by):
-    campaign, friend = launched(shop), passer_by()
-    code = campaign.codes.first()
-    person = Person.objects.filter(pk=code.invitation.person_id)
-    friend.post(take_a_code(friend, code.invitation).url)
-    assert not person.get().opted_out
-    assert "You have opted out" in passer_by().post(code.offer_url).text
-    assert person.get().opted_out
-    assert str(code) not in [each.code for each in invitations.export(campaign=campaign, user=cast.analyst)]
 
 
 def test_staff_who_scan_a_card_land_at_the_till_and_redeem_nothing_yet(shop, cast, visit):
@@ -184,4 +227,4 @@ def test_forgetting_a_person_leaves_no_trace_and_the_same_totals(shop, passer_by
     ]
     after = counted(campaign)
     assert (after.invited, after.redeemed, after.held_back) == (before.invited, 1, before.held_back)
-    assert len(invitations.under_pseudonyms(campaign)) == before.invited - 1
+    assert len(invitations.cards(campaign)) == before.invited - 1

@@ -12,6 +12,6 @@ def test_a_data_set_stays_until_its_campaigns_have_ended(village, cast, api, vis
     assert campaign.get_absolute_url() in visit(cast.analyst).get(page).text
     assert "“A free bun”" in api(cast.analyst).delete(route).json()["detail"]
     assert Dataset.objects.filter(pk=village.pk).exists()
-    end(campaign=campaign)
+    end(campaign=campaign, user=cast.admin)
     assert "for good" in visit(cast.analyst).get(page).text
     assert api(cast.analyst).delete(route).status_code == 204

@@ -52,7 +52,29 @@ def test_a_double_click_makes_one_campaign(shop):
     def click():
         return launch.launch(venue=shop.venue, wishes=Wishes(), asked=asked, user=shop.owner)
 
-    assert {*at_once([click] * 4), click()} == {Campaign.objects.get(venue=shop.venue)}
+    outcomes = at_once([click] * 4)
+    assert {getattr(outcome, "campaign", outcome) for outcome in outcomes} == {Campaign.objects.get(venue=shop.venue)}
+
+
+def test_a_plan_is_launched_once_whatever_is_typed_the_second_time(shop, visit, api):
+    fingerprint = launch.fingerprint(planned(shop))
+    address, asked = f"/venues/{shop.venue.pk}/launch/?plan={fingerprint}", {"plan": fingerprint, "offer": "A bun"}
+    campaign_page = visit(shop.owner).post(address, asked).url
+    for reply in (visit(shop.owner).get(address), visit(shop.owner).post(address, asked | {"offer": "Two buns"})):
+        assert "Already launched" in reply.text
+        assert f'href="{campaign_page}"' in reply.text
+    campaign = Campaign.objects.get(venue=shop.venue)
+    assert api(shop.owner).post(f"/api/v1{address}", asked).json()["id"] == campaign.pk
+    assert api(shop.owner).post(f"/api/v1{address}", asked | {"cap": 1}).status_code == 409
+
+
+def test_the_same_people_can_be_planned_and_launched_again(shop):
+    wishes = Wishes(skip_days=0)
+    for _ in range(2):
+        asked = launch.Launch(launch.fingerprint(planned(shop, skip_days=0)), "A bun")
+        launch.launch(venue=shop.venue, wishes=wishes, asked=asked, user=shop.owner)
+    first, second = Campaign.objects.filter(venue=shop.venue)
+    assert invited(first) == invited(second)
 
 
 def test_days_run_from_midnight_to_midnight_at_the_venue(shop):
@@ -120,12 +142,12 @@ def test_a_campaign_that_sold_out_teaches_nothing(shop):
 
 
 def test_a_campaign_ended_at_once_teaches_nothing(shop):
-    services.end(campaign=launched(shop))
+    services.end(campaign=launched(shop), user=shop.owner)
     assert history.learned_take_up(shop.venue).offers == 0
 
 
 def test_running_campaigns_take_three_queries_however_many(shop, django_assert_num_queries):
-    services.end(campaign=launched(shop))
+    services.end(campaign=launched(shop), user=shop.owner)
     running = [launched(shop) for _ in range(3)]
     with django_assert_num_queries(3):
         found = list(services.running_campaigns([shop.venue]))

@@ -81,7 +81,7 @@ def test_it_waits_for_check_ins_that_cover_the_dates(shop):
 
 def test_ending_early_does_not_narrow_the_days_that_are_compared(shop):
     campaign = launched(shop, k=20, hold_back=True)
-    services.end(campaign=campaign)
+    services.end(campaign=campaign, user=shop.owner)
     control.measure(campaign := aged(campaign, 5))
     assert campaign.measurement is None
 
@@ -111,7 +111,7 @@ def test_the_demo_gets_two_campaigns_once_and_they_go_with_their_data_set(villag
     assert done.measurement
     assert done.redeemed
     real = launched(shop, k=30, hold_back=True)
-    services.end(campaign=real)
+    services.end(campaign=real, user=cast.admin)
     ours = [running.pk, done.pk, real.pk]
     datasets.delete(Dataset.objects.get(pk=village.pk), None)
     assert not any(model.objects.filter(campaign__in=ours).exists() for model in (Circle, Code, Invitation))

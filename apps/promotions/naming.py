@@ -1,0 +1,34 @@
+"""What a plan's reader calls its people: pseudonyms for owners, and the data's own ids for the operator."""
+
+import numpy as np
+
+from apps.accounts.models import User
+from apps.datasets import rows
+from apps.datasets.models import KEY_SPAN, Person, Venue
+from apps.venues.aliases import aliases_of, people_called
+from locpromo.errors import Refusal
+
+
+def is_owner(user: User | None) -> bool:
+    """Whether a plan's reader is kept from people's ids and exact figures. No user is the command line."""
+    return user is not None and not user.is_analyst
+
+
+def keys_of(venue: Venue, names: list[str], for_owner: bool) -> list[int]:
+    """Find the key of each named person, and refuse a name that nobody has."""
+    if not names:
+        return []
+    if for_owner:
+        return people_called(venue, names)
+    people = Person.objects.filter(dataset=venue.dataset, external_id__in=names)
+    keys = dict(people.values_list("external_id", "pk"))
+    if unknown := [name for name in names if name not in keys]:
+        raise Refusal(f"{venue.dataset} has no person with the id {unknown[0]}.")
+    return [keys[name] for name in names]
+
+
+def names_of(venue: Venue, keys: list[int], for_owner: bool) -> list[str]:
+    if for_owner:
+        aliases = aliases_of(venue, keys)
+        return [aliases[key] for key in keys]
+    return rows.ids_of(Person, venue.dataset, np.array(keys, np.int64) % KEY_SPAN).to_list()
