@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from math import ceil
 from typing import Any
@@ -15,7 +16,7 @@ from apps.jobs.kinds import Outcome, attach, conclude, job_kind
 from apps.jobs.models import Job
 from apps.jobs.services import submit
 from apps.jobs.sharing import share_out
-from apps.recommendations.services import named_lists
+from apps.recommendations.services import LEFT_OUT, claimed_venues, named_lists
 from apps.training.models import Run
 from apps.training.news import arrivals, feed
 from apps.training.serving import exactly, model_key, required_run, served
@@ -23,7 +24,7 @@ from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.recommend import Lists, Live, map_order, recommend_all
 from locpromo.errors import Refusal
 from locpromo.progress import Progress, part
-from locpromo.spreadsheets import escape_formulas
+from locpromo.spreadsheets import to_spreadsheet
 from locpromo.storage import scratch_folder
 
 PEOPLE_IN_A_PART = 8192
@@ -32,7 +33,9 @@ COLUMN_TYPES = {"user_id": pl.String, "venue_id": pl.String, "score": pl.Float64
 
 
 @job_kind()
-def recommend_to_everyone(job: Job, progress: Progress, k: int, model: str | None, spreadsheet: bool) -> Outcome:
+def recommend_to_everyone(
+    job: Job, progress: Progress, k: int, model: str | None, spreadsheet: bool, unfiltered: bool = False
+) -> Outcome:
     serving = served(required_run(Dataset.objects.get(jobs=job)))
     run = serving.run
     dataset = Dataset.objects.get(jobs=job)  # after the run, so that it is at least as new
@@ -41,18 +44,23 @@ def recommend_to_everyone(job: Job, progress: Progress, k: int, model: str | Non
     news = arrivals(dataset, serving.network, run.data_version, run.marks) if changed else None
     order = map_order(serving.model(RECOMMEND, model), people)  # across parts too, or each would span the whole map
     inputs = {"run": run.pk, "model": model, "k": k, "people": people[order], "news": news}
+    inputs |= {"claimed": claimed_venues(dataset), "unfiltered": unfiltered}
     bounds = np.linspace(0, len(people), max(FEWEST_PARTS, ceil(len(people) / PEOPLE_IN_A_PART)) + 1, dtype=int)
     pieces = share_out(job, part(progress, 0, 0.9), set_up_ranking, inputs, list(pairwise(bounds.tolist())))
     progress(0.9, "Naming venues")
     back = np.argsort(order)
     lists = named_lists(dataset, people, Lists(*(np.concatenate(field)[back] for field in zip(*pieces, strict=True))))
+    scope = ", private places included" if unfiltered else ""
+    notes = [f"Some lists are short. {LEFT_OUT}"] if len(lists) < k * len(people) and not unfiltered else []
     with scratch_folder() as folder:
-        path = folder / "recommendations.csv"
-        (escape_formulas(lists) if spreadsheet else lists).write_csv(path, include_bom=spreadsheet)
+        if spreadsheet:
+            path = to_spreadsheet(lists).save(folder, "recommendations")
+        else:
+            lists.write_csv(path := folder / "recommendations.csv")
         progress(0.99, "Saving the file")
         with transaction.atomic():
-            record(Action.EXPORT, by=job.created_by, subject=dataset, detail="Recommendations for everyone.")
-            outcome = conclude(job, Outcome(f"Made lists for {lists['user_id'].n_unique():,} people."))
+            record(Action.EXPORT, by=job.created_by, subject=dataset, detail=f"Recommendations for everyone{scope}.")
+            outcome = conclude(job, Outcome(f"Made lists for {lists['user_id'].n_unique():,} people{scope}.", notes))
             attach(job, path)  # only now, so that a job which an erasure has cancelled stores no file
     return outcome
 
@@ -62,15 +70,23 @@ def set_up_ranking(inputs: dict[str, Any]) -> Callable[[list[int], Progress], Li
         raise Refusal("The models have just been replaced. Try again.")
     model = exactly(run).model(RECOMMEND, inputs["model"])
     live = inputs["news"] and feed(Live(model.network), inputs["news"])
-    return lambda span, progress: recommend_all(model, inputs["people"][slice(*span)], inputs["k"], progress, live)
+    rank = partial(recommend_all, model, live=live, claimed=inputs["claimed"], unfiltered=inputs["unfiltered"])
+    return lambda span, progress: rank(inputs["people"][slice(*span)], inputs["k"], progress)
 
 
 def start_lists(
-    *, dataset: Dataset, user: User | None, k: int, model: str | None = None, spreadsheet: bool = False
+    *,
+    dataset: Dataset,
+    user: User | None,
+    k: int,
+    model: str | None = None,
+    unfiltered: bool = False,
+    spreadsheet: bool = False,
 ) -> Job:
     """No user is the command line, which runs the job itself."""
     model_key(required_run(dataset), RECOMMEND, model)  # refuse now what the job would refuse later
-    parameters, title = {"k": k, "model": model, "spreadsheet": spreadsheet}, f"Recommend to all of {dataset}"
+    parameters = {"k": k, "model": model, "unfiltered": unfiltered, "spreadsheet": spreadsheet}
+    title = f"Recommend to all of {dataset}"
     return submit(recommend_to_everyone, parameters, title=title, user=user, dataset=dataset, foreground=user is None)
 
 

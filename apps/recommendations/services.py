@@ -6,26 +6,40 @@ import polars as pl
 from rest_framework import serializers
 
 from apps.datasets import rows
-from apps.datasets.models import Dataset, Person, Venue
+from apps.datasets.models import KEY_SPAN, Dataset, Person, Venue
 from apps.training.models import Run
 from apps.training.serving import served
+from apps.venues.models import Claim, ClaimStatus
 from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.recommend import MAX_K, Filters, Lists, recommend_one
 from locpromo.errors import Refusal
 from locpromo.web.inputs import Box, Number
 
+LEFT_OUT = "Homes are left out, and so are venues with under five visitors and neither a public category nor an owner."
+
 
 class ListSerializer(serializers.Serializer):
-    k = serializers.IntegerField(min_value=1, max_value=MAX_K, default=10)
+    k = serializers.IntegerField(min_value=1, max_value=MAX_K, default=10, label="How many")
     model = serializers.CharField(required=False, help_text="Without it, the live default.")
+    unfiltered = serializers.BooleanField(
+        default=False, label="Private places too", help_text="Rank every venue, homes too, as the papers do."
+    )
 
 
 class FilteredListSerializer(ListSerializer):
-    category = serializers.CharField(required=False)
-    lat = Number(min_value=-90, max_value=90, required=False, help_text="With lon, the point to recommend near.")
-    lon = Number(min_value=-180, max_value=180, required=False)
-    within_km = Number(min_value=0.001, required=False, help_text="Of that point, or of the person's usual place.")
-    box = Box(required=False, help_text="west,south,east,north")
+    category = serializers.CharField(required=False, help_text="Capitals and accents may differ.")
+    lat = Number(
+        min_value=-90,
+        max_value=90,
+        required=False,
+        label="Latitude",
+        help_text="With lon, the point to recommend near.",
+    )
+    lon = Number(min_value=-180, max_value=180, required=False, label="Longitude")
+    within_km = Number(
+        min_value=0.001, required=False, label="Distance", help_text="Of that point, or of the person's usual place."
+    )
+    box = Box(required=False, label="Area", help_text="west,south,east,north")
 
 
 @dataclass(frozen=True)
@@ -44,13 +58,14 @@ def suggest(
     person: Person | None,
     k: int,
     model: str | None = None,
+    unfiltered: bool = False,
     lat: float | None = None,
     lon: float | None = None,
     **filters: Any,
 ) -> list[Suggestion]:
     """One person's list, as of their newest check-in. No person is a newcomer."""
     if (lat is None) != (lon is None):
-        raise Refusal("A point needs both lat and lon.")
+        raise Refusal("A point needs both a latitude and a longitude.")
     serving = served(run)
     found = recommend_one(
         serving.model(RECOMMEND, model),
@@ -58,6 +73,8 @@ def suggest(
         k,
         filters=Filters(near=None if lat is None or lon is None else (lat, lon), **filters),
         live=serving.live(dataset),
+        claimed=claimed_venues(dataset),
+        unfiltered=unfiltered,
     )
     numbers = {number for entry in found for number in (entry.venue, entry.because_of) if number is not None}
     venues = {v.number: v for v in Venue.objects.filter(dataset=dataset, pk__in=map(dataset.key, numbers))}
@@ -68,6 +85,12 @@ def suggest(
             reason = reason.replace("{venue}", str(venues[entry.because_of]))
         suggestions.append(Suggestion(rank, venues[entry.venue], entry.score, entry.filled, reason))
     return suggestions
+
+
+def claimed_venues(dataset: Dataset) -> np.ndarray:
+    """List the numbers of the venues that have an approved owner."""
+    claims = Claim.objects.filter(dataset=dataset, status=ClaimStatus.APPROVED, venue__isnull=False)
+    return np.array(claims.order_by().values_list("venue", flat=True), np.int64) % KEY_SPAN
 
 
 def as_table(person: Person | None, suggestions: list[Suggestion]) -> pl.DataFrame:

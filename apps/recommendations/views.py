@@ -2,6 +2,7 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from apps.accounts.permissions import for_analysts
@@ -9,13 +10,13 @@ from apps.datasets.access import dataset_for, row_for
 from apps.datasets.models import CheckIn, Dataset, Person
 from apps.datasets.people import PeopleSerializer, find_people
 from apps.recommendations.jobs import start_lists
-from apps.recommendations.services import FilteredListSerializer, ListSerializer, suggest
+from apps.recommendations.services import LEFT_OUT, FilteredListSerializer, ListSerializer, suggest
 from apps.training import serving
 from apps.training.models import Run
 from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.influence import category_profile
-from locpromo.errors import Refusal
-from locpromo.web.inputs import checked
+from locpromo.errors import Link, Refusal
+from locpromo.web.inputs import Invalid, checked
 from locpromo.web.pages import SignedInRequest, is_partial, page_of, render_page
 
 TRAIL_SHOWN = 200
@@ -45,6 +46,9 @@ def newcomer(request: SignedInRequest, dataset: str) -> HttpResponse:
 @require_POST
 def everyone(request: SignedInRequest, dataset: str) -> HttpResponse:
     found = dataset_for(request.user, dataset)
+    if not serving.live_run(found):
+        models = Link("Go to Models", reverse("training:runs", args=[found.name]))
+        raise Refusal("Lists need trained models. Train them first.", next_step=models)
     return redirect(
         start_lists(dataset=found, user=request.user, spreadsheet=True, **checked(ListSerializer, request.POST))
     )
@@ -53,17 +57,22 @@ def everyone(request: SignedInRequest, dataset: str) -> HttpResponse:
 def _list_page(request: SignedInRequest, dataset: Dataset, person: Person | None) -> HttpResponse:
     run = serving.live_run(dataset)
     context: dict[str, Any] = {"dataset": dataset, "person": person, "run": run, "inferred": serving.INFERRED_TIES}
+    context["left_out"] = LEFT_OUT
     try:
         context["query"] = checked(FilteredListSerializer, request.GET)
         if run:
             context["suggestions"] = suggest(dataset=dataset, run=run, person=person, **context["query"])
+    except Invalid as error:
+        context["problem"] = error.in_words
     except Refusal as error:
         context["problem"] = str(error)
     if is_partial(request):
         return render(request, "recommendations/_list.html", context)
     context |= {"distances": (1, 2, 5, 10, 25), "lengths": (10, 20, 50)}
     context["models"] = serving.model_labels(run, RECOMMEND) if run else {}
-    return render(request, "recommendations/person.html", context | (_about(person, run) if person else {}))
+    if person:
+        context |= _about(person, run if "suggestions" in context else None)  # or else the run may not load
+    return render(request, "recommendations/person.html", context)
 
 
 def _about(person: Person, run: Run | None) -> dict[str, Any]:

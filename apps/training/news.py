@@ -1,6 +1,7 @@
 """What a data set has gained, corrected or lost since a version of it, on its way to the engine."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from apps.datasets.tombstones import erased_numbers
 from locpromo.engine.network import Network
 from locpromo.engine.recommend import Live
 
-News = dict[str, list[np.ndarray]]
+News = dict[str, list[Any]]  # arrays, and a list of names
 
 
 def arrivals(dataset: Dataset, network: Network, version: int, marks: Mapping[str, int]) -> News:
@@ -30,13 +31,11 @@ def arrivals(dataset: Dataset, network: Network, version: int, marks: Mapping[st
     new = rows.read(Venue, dataset, "lat", "lon", "categories", since=marks)
     corrected = rows.corrected_venues(dataset, "lat", "lon", "categories", since=version)
     described = pl.concat([new, corrected]).unique("number", keep="last")
-    numbers = {name: number for number, name in enumerate(network.category_names)}
-    kinds = described.explode("categories").filter(pl.col("categories").is_in(list(numbers)))
-    kinds = kinds.with_columns(pl.col("categories").replace_strict(numbers, return_dtype=pl.Int64))
+    kinds = described.explode("categories").drop_nulls("categories")
     return {
         "venues": _arrays(new, "lat", "lon"),
         "moves": _arrays(corrected, "number", "lat", "lon"),
-        "categories": [described["number"].to_numpy(), *_arrays(kinds, "number", "categories")],
+        "categories": [described["number"].to_numpy(), kinds["number"].to_numpy(), kinds["categories"].to_list()],
         "friendships": list(np.hstack([columns(Friendship, "person", "friend"), pairs.T])),
         "checkins": checkins,
         "erased": [erased_numbers(dataset)],

@@ -74,6 +74,9 @@ def recommend(
     near: Annotated[str | None, typer.Option(metavar="LAT,LON", help="With no person, for a newcomer.")] = None,
     within_km: Annotated[float | None, typer.Option(help="Of --near, or of the person's usual place.")] = None,
     box: Annotated[str | None, typer.Option(metavar="WEST,SOUTH,EAST,NORTH")] = None,
+    unfiltered: Annotated[
+        bool, typer.Option("--unfiltered", help="Rank every venue, homes too, as the papers do.")
+    ] = False,
     model: ModelOption = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -92,13 +95,17 @@ def recommend(
         from locpromo.web.inputs import checked
 
         dataset = named_dataset(name)
-        query = checked(services.FilteredListSerializer, terminal.given(k=k, model=model) | filters)
+        query = checked(
+            services.FilteredListSerializer, terminal.given(k=k, model=model, unfiltered=unfiltered) | filters
+        )
         if everyone:
             table = jobs.take_lists(terminal.run(jobs.start_lists(dataset=dataset, user=None, **query)))
         else:
             person = None if user_id is None else with_id(Person, dataset, user_id)
             found = services.suggest(dataset=dataset, run=required_run(dataset), person=person, **query)
             table = services.as_table(person, found)
+            if len(found) < k and not unfiltered:
+                terminal.say(f"Too few venues match for a list of {k}. {services.LEFT_OUT}")
         terminal.say(*_caveats(dataset))
     terminal.show(table, form)
 

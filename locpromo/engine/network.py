@@ -102,6 +102,11 @@ class Network:
         return np.diff(self.trail_start) > 0
 
     @cached_property
+    def visitor_counts(self) -> np.ndarray:
+        """(venues,) How many people have been to each."""
+        return np.diff(self.visitors.indptr)
+
+    @cached_property
     def place_kinds(self) -> np.ndarray:
         """(venues,) Each one's `PlaceKind`."""
         return place_kinds(self.categories, self.category_names)

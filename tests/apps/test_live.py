@@ -18,7 +18,7 @@ from locpromo.engine.fitting import Training
 from locpromo.engine.recommend import RECOMMENDERS
 from locpromo.engine.recommend.rows import row
 from locpromo.intake.tables import Tables
-from tests.towns import busiest, tables, trained
+from tests.towns import busiest, succeeded, tables, trained
 
 
 def batch(client, dataset, **records):
@@ -139,10 +139,25 @@ def test_ties_are_inferred_and_labelled_where_there_is_no_friend_list(api, cast,
 
 
 def test_a_friendship_counts_from_the_first_check_in_of_someone_known_only_as_a_friend(api, cast, name):
-    venues = [("a", 1, 1, "", []), ("b", 1, 1.001, "", [])]
+    venues = [("a", 1, 1, "", []), ("b", 1, 1.001, "", ["Bar"])]
     visits = [("regular", "a", "2024-01-01T10:00Z"), ("regular", "b", "2024-01-01T11:00Z")]
     trained(add_tables(name=name, tables=tables(visits, venues, [("regular", "late")]))[0])
     client = api(cast.analyst)
     batch(client, name, checkins=[{"user_id": "late", "venue_id": "a", "time": "2024-01-02T10:00Z"}])
     ((venue, score),) = listed(client, name, user_id="late", model="lore")
     assert (venue, score > 0) == ("b", True)
+
+
+def test_categories_that_came_after_training_filter_and_can_be_private(api, cast, village):
+    client, who = api(cast.analyst), Person.objects.filter(dataset=village).order_by("-checkin_count")[20].external_id
+    best, second = (
+        Venue.objects.get(dataset=village, external_id=v) for v, _ in listed(client, village, user_id=who)[:2]
+    )
+    kinds = {best.external_id: "Home (private)", second.external_id: "Crêperie", "new": "creperie", "flat": "Apartment"}
+    place = {"lat": best.lat, "lon": best.lon}
+    batch(client, village, venues=[place | {"venue_id": venue, "categories": [kinds[venue]]} for venue in kinds])
+    nearby = dict(listed(client, village, user_id=who, within_km=0.001, **place))
+    assert set(nearby) == {second.external_id, "new"}
+    assert set(dict(listed(client, village, user_id=who, category="CREPERIE"))) == {second.external_id, "new"}
+    job = succeeded(client.post(f"/api/v1/datasets/{village}/recommendations/", {}).json())
+    assert best.external_id not in pl.read_csv(job.file.read(), infer_schema=False)["venue_id"]

@@ -92,7 +92,8 @@ class HeldOut:
         judged, _ = judged_people(self.training, self.network, self.cut)
 
         def marks(model: Any) -> np.ndarray:
-            return judged.hits(recommend_all(model, judged.people, LIST_LENGTH).venues).sum(axis=1) / judged.counts
+            lists = recommend_all(model, judged.people, LIST_LENGTH, unfiltered=True)
+            return judged.hits(lists.venues).sum(axis=1) / judged.counts
 
         return judged.people, marks
 

@@ -67,7 +67,7 @@ def evaluate_recommender(
     coverage = Estimate(None)
     if len(judged.people):
         model = recipe.train(training, **parameters)
-        lists = recommend_all(model, judged.people, TOP_K[-1])
+        lists = recommend_all(model, judged.people, TOP_K[-1], unfiltered=True)
         hits, filled = judged.hits(lists.venues), lists.filled
         shown = lists.venues[:, :HEADLINE_K]
         coverage = Estimate(len(np.unique(shown[shown >= 0])) / network.venues)

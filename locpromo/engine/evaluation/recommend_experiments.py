@@ -46,7 +46,8 @@ def _sweep(
         # What is fitted for one value is dropped before the next, so the graphs do not pile up.
         passing = replace(training, progress=silent, fitted=dict(training.fitted))
         for name in dict(curves):
-            lists = recommend_all(RECOMMENDERS[name].train(passing, **{parameter: value}), judged.people, longest)
+            model = RECOMMENDERS[name].train(passing, **{parameter: value})
+            lists = recommend_all(model, judged.people, longest, unfiltered=True)
             outcomes[name, value] = Outcome(judged.hits(lists.venues) & ~lists.filled, judged.counts)
     note = f"{METHOD} As in the paper, only a model's own entries count, and not those that fill its list."
     charts = []

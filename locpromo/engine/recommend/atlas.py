@@ -2,7 +2,7 @@
 
 import heapq
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from locpromo.engine.recommend.tally import offer
 from locpromo.engine.store import stored
 
 LEAF = 8
-BOUNDS = ("x", "y", "z", "lat", "lon", "appeal")  # the columns of a node's bounds, which begin with its box in space
-LAT, LON, APPEAL = map(BOUNDS.index, ("lat", "lon", "appeal"))
+BOUNDS = ("x", "y", "z", "lat", "lon")  # the columns of a node's bounds, which begin with its box in space
+LAT, LON = BOUNDS.index("lat"), BOUNDS.index("lon")
 TIE_BREAK = 1e-6  # also gives unvisited venues a place, behind the rest
 
 
@@ -27,6 +27,12 @@ class Index(NamedTuple):
     group_start: np.ndarray  # (categories + 2,) where those runs begin
     low: np.ndarray  # (nodes, BOUNDS) bounds over a binary heap whose leaves hold LEAF entries each
     high: np.ndarray
+    ceilings: np.ndarray  # (nodes,) the highest appeal within each
+
+    def among(self, shown: np.ndarray) -> Self:
+        """Lower the ceilings to those of the venues in a mask, so that searches never descend to the others."""
+        appeal = np.where(shown[: len(self.appeal)], self.appeal, -np.inf)
+        return self._replace(ceilings=_extremes(appeal[self.entries], np.maximum, -np.inf))
 
 
 @stored("atlas", arrays=Index._fields, bounds=BOUNDS)
@@ -52,19 +58,29 @@ def build_atlas(network: Network, popularity: np.ndarray) -> Atlas:
     entries = np.r_[curve, curve[by_category.indices]]
     group_start = np.r_[0, network.venues + by_category.indptr.astype(np.int64)]
 
-    firsts = np.arange(0, len(entries), LEAF)
-    leaves = 1 << max(len(firsts) - 1, 0).bit_length()
-    low, high = np.full((2 * leaves, len(BOUNDS)), np.inf), np.full((2 * leaves, len(BOUNDS)), -np.inf)
-    by_name = dict(zip("xyz", network.points.T, strict=True), lat=network.lat, lon=network.lon, appeal=appeal)
+    by_name = dict(zip("xyz", network.points.T, strict=True), lat=network.lat, lon=network.lon)
     columns = [by_name[name][entries] for name in BOUNDS]
-    for bounds, extreme in ((low, np.minimum), (high, np.maximum)):
-        for column, values in enumerate(columns):
-            bounds[leaves : leaves + len(firsts), column] = extreme.reduceat(values, firsts)
-        level = leaves
-        while level > 1:
-            bounds[level // 2 : level] = extreme(bounds[level : 2 * level : 2], bounds[level + 1 : 2 * level : 2])
-            level //= 2
-    return Atlas(popularity, Index(appeal=appeal, entries=entries, group_start=group_start, low=low, high=high))
+    index = Index(
+        appeal=appeal,
+        entries=entries,
+        group_start=group_start,
+        low=np.column_stack([_extremes(values, np.minimum, np.inf) for values in columns]),
+        high=np.column_stack([_extremes(values, np.maximum, -np.inf) for values in columns]),
+        ceilings=_extremes(appeal[entries], np.maximum, -np.inf),
+    )
+    return Atlas(popularity, index)
+
+
+def _extremes(values: np.ndarray, extreme: np.ufunc, empty: float) -> np.ndarray:
+    """Find the least or the greatest of the entries' values under each node of the heap."""
+    firsts = np.arange(0, len(values), LEAF)
+    level = 1 << max(len(firsts) - 1, 0).bit_length()
+    nodes = np.full(2 * level, empty)
+    nodes[level : level + len(firsts)] = extreme.reduceat(values, firsts)
+    while level > 1:
+        nodes[level // 2 : level] = extreme(nodes[level : 2 * level : 2], nodes[level + 1 : 2 * level : 2])
+        level //= 2
+    return nodes
 
 
 @helper
@@ -94,7 +110,7 @@ def popular_near(
     """
     appeal, entries, group_start, low, high = index.appeal, index.entries, index.group_start, index.low, index.high
     lat, lon, points = scene.lat, scene.lon, scene.points
-    first, last = group_start[sieve.category + 1], group_start[sieve.category + 2]
+    first, last = group_start[sieve.group + 1], group_start[sieve.group + 2]
     leaves, fade = len(low) // 2, 1 / reach_km**2
     queue = [(-np.inf, 1, leaves)]  # minus the best score that a node could hold, the node, and its number of leaves
     while queue and -queue[0][0] >= scores[-1]:
@@ -118,6 +134,6 @@ def popular_near(
                     offer(best, scores, venue, score)
             continue
         for child in range(2 * node, 2 * node + 2):
-            ceiling = high[child, APPEAL] / (1 + fade * _gap_squared(low, high, child, point))
+            ceiling = index.ceilings[child] / (1 + fade * _gap_squared(low, high, child, point))
             if ceiling >= scores[-1]:
                 heapq.heappush(queue, (-ceiling, child, width // 2))

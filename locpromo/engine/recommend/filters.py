@@ -1,6 +1,7 @@
 """Which venues a list may hold."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,9 +10,10 @@ import scipy.sparse as sp
 
 from locpromo.engine.geo import EARTH_KM, to_points
 from locpromo.engine.kernels import helper
+from locpromo.engine.private_places import plain_spelling
 from locpromo.errors import Refusal
 
-ANY_CATEGORY = -1
+ALL_VENUES = -1  # in place of a category's number
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ class Filters:
 class Sieve(NamedTuple):
     """Filters as kernels read them."""
 
-    category: int
+    shown: np.ndarray  # (venues,) bool, those that any list may hold
+    wanted: np.ndarray  # (categories,) bool, of which a venue needs one; empty where any venue will do
+    group: int  # a category under which the atlas has every match, or ALL_VENUES
     category_start: np.ndarray  # with `categories`, the CSR layout of venues × categories
     categories: np.ndarray
     centre: tuple[float, float, float]
@@ -46,7 +50,9 @@ class Sieve(NamedTuple):
 
 def make_sieve(
     categories: sp.csr_array,
-    category: int = ANY_CATEGORY,
+    shown: np.ndarray,
+    wanted: Sequence[int] = (),
+    group: int = ALL_VENUES,
     centre: np.ndarray | None = None,
     within_km: float | None = None,
     box: tuple[float, float, float, float] | None = None,
@@ -56,19 +62,31 @@ def make_sieve(
     limited = within_km is not None and within_km < math.pi * EARTH_KM
     chord = 2 * EARTH_KM * math.sin(within_km / (2 * EARTH_KM)) if within_km and limited else math.inf
     x, y, z = map(float, to_points(0, 0) if centre is None else centre)
-    return Sieve(category, categories.indptr, categories.indices, (x, y, z), chord**2, west, width, south, north)
+    is_wanted = np.isin(np.arange(categories.shape[1] if wanted else 0), wanted)
+    area = (x, y, z), chord**2, west, width, south, north
+    return Sieve(shown, is_wanted, group, categories.indptr, categories.indices, *area)
+
+
+def categories_named(names: Sequence[str], name: str) -> list[int]:
+    """Find the category with exactly this name, or else all those that differ from it only in spelling."""
+    if name in names:
+        return [names.index(name)]
+    plain = plain_spelling(name)
+    return [number for number, known in enumerate(names) if plain and plain_spelling(known) == plain]
 
 
 @helper
 def passes(sieve: Sieve, lat: np.ndarray, lon: np.ndarray, points: np.ndarray, venue: int) -> bool:
+    if not sieve.shown[venue]:
+        return False
     x, y, z = sieve.centre
     inside = (points[venue, 0] - x) ** 2 + (points[venue, 1] - y) ** 2 + (
         points[venue, 2] - z
     ) ** 2 <= sieve.chord_squared
     inside &= sieve.south <= lat[venue] <= sieve.north
     inside &= sieve.width >= 360 or (lon[venue] - sieve.west) % 360 <= sieve.width
-    listed = sieve.category == ANY_CATEGORY
+    listed = len(sieve.wanted) == 0
     if not listed and venue + 1 < len(sieve.category_start):  # venues added since may have no row
         for at in range(sieve.category_start[venue], sieve.category_start[venue + 1]):
-            listed |= sieve.categories[at] == sieve.category
+            listed |= sieve.wanted[sieve.categories[at]]
     return inside and listed

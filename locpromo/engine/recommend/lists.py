@@ -1,6 +1,6 @@
 """Full lists from any recommender, for everyone or for one person."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -9,8 +9,9 @@ import numpy as np
 from locpromo.engine.geo import to_points, z_order
 from locpromo.engine.kernels import in_blocks, kernel
 from locpromo.engine.network import Network
-from locpromo.engine.recommend.atlas import Index, popular_near
-from locpromo.engine.recommend.filters import ANY_CATEGORY, Filters, Sieve, make_sieve, passes
+from locpromo.engine.private_places import may_show
+from locpromo.engine.recommend.atlas import Atlas, Index, popular_near
+from locpromo.engine.recommend.filters import ALL_VENUES, Filters, Sieve, categories_named, make_sieve, passes
 from locpromo.engine.recommend.live import Live
 from locpromo.engine.recommend.recommender import Lists, Reason, Recommender, Request
 from locpromo.engine.recommend.rows import Rows, row
@@ -37,19 +38,31 @@ class Recommendation:
 
 
 def recommend_all(
-    model: Recommender, people: np.ndarray, k: int, progress: Progress = silent, live: Live | None = None
+    model: Recommender,
+    people: np.ndarray,
+    k: int,
+    progress: Progress = silent,
+    live: Live | None = None,
+    *,
+    claimed: Sequence[int] | np.ndarray = (),
+    unfiltered: bool = False,
 ) -> Lists:
-    """For each of `people`, the k best venues that are new to them."""
+    """For each of `people`, the k best venues that are new to them.
+
+    Only venues that `may_show` allows are ranked, unless `unfiltered`. `claimed` are those with an approved owner.
+    """
     people = np.asarray(people, np.int64)
     _check(k)
     lists, order = Lists.empty(len(people), k), map_order(model, people)
-    with _request(model, live) as request:
+    with _request(model, live, claimed, unfiltered) as request:
+        if len(people) > BLOCK:  # enough to repay a pass over the venues
+            request = request._replace(popularity=request.popularity.among(request.sieve.shown))
         for first in range(0, len(people), STAGE):
 
             def work(start: int, stop: int, first: int = first) -> None:
                 block = order[first + start : first + stop]
                 part = _rank(model, request, people[block], k)
-                _complete(model, request, people[block], part.venues)
+                _complete(request, people[block], part.venues)
                 for whole, values in zip(lists, part, strict=True):
                     whole[block] = values
 
@@ -67,59 +80,86 @@ def map_order(model: Recommender, people: np.ndarray) -> np.ndarray:
 
 
 def recommend_one(
-    model: Recommender, person: int | None, k: int, *, filters: Filters = NO_FILTERS, live: Live | None = None
+    model: Recommender,
+    person: int | None,
+    k: int,
+    *,
+    filters: Filters = NO_FILTERS,
+    live: Live | None = None,
+    claimed: Sequence[int] | np.ndarray = (),
+    unfiltered: bool = False,
 ) -> list[Recommendation]:
-    """One person's list, with reasons. None, or someone with no check-in, gets what is popular near `filters.near`."""
+    """One person's list, with reasons. None, or someone with no check-in, gets what is popular near `filters.near`.
+
+    `claimed` and `unfiltered` are as for `recommend_all`. A reason names no venue that a list could not hold.
+    """
     _check(k)
-    network, people = model.network, np.array([-1 if person is None else person], np.int64)
-    category = _category(network, filters.category) if filters.category else ANY_CATEGORY
-    if category is None:
-        return []
+    current, people = live or model.network, np.array([-1 if person is None else person], np.int64)
     near = to_points(*filters.near) if filters.near else None
-    with _request(model, live) as request:
-        home = _homes(request.scene.homes, people)[0]
+    with _request(model, live, claimed, unfiltered) as request:
+        wanted = categories_named(current.category_names, filters.category) if filters.category else []
+        if filters.category and not wanted:
+            return []
+        home, shown = _homes(request.scene.homes, people)[0], request.sieve.shown
         centre = request.scene.points[home] if near is None and home >= 0 else near
         if filters.within_km and centre is None:
             raise Refusal("Someone with no check-in has no usual place to measure from. Give a point as well.")
-        own_km = filters.within_km or (NEAR_KM if filters.near else None)
-        categories = (live or network).categories
-        own = request._replace(sieve=make_sieve(categories, category, centre, own_km, filters.box))
+        indexed = len(wanted) == 1 and not (live and wanted[0] in live.grown_categories)
+        group = wanted[0] if indexed else ALL_VENUES
+
+        def within(km: float | None) -> Request:
+            return request._replace(sieve=make_sieve(current.categories, shown, wanted, group, centre, km, filters.box))
+
+        own = within(filters.within_km or (NEAR_KM if filters.near else None))
         venues, scores, filled = lists = _rank(model, own, people, k)
         ranked = venues[0, venues[0] >= 0]
         reasons = model.explain(own, int(people[0]), ranked) if len(ranked) else []
-        wider = request._replace(sieve=make_sieve(categories, category, centre, filters.within_km, filters.box))
-        _complete(model, wider, people, lists.venues, near)
-    where = "near this point" if filters.near else "near their usual place" if home >= 0 else "overall"
-    for venue in venues[0, len(ranked) : np.count_nonzero(venues >= 0)]:
-        visited = venue < network.venues and model.atlas.popularity[venue] > 0
-        reasons.append(Reason(f"Among the most visited {where}." if visited else "A place yet to be discovered."))
+        reasons = [each if each.because_of is None or shown[each.because_of] else each.unnamed() for each in reasons]
+        _complete(within(filters.within_km), people, lists.venues, near)
+        where = "near this point" if filters.near else "near their usual place" if home >= 0 else "overall"
+        for venue in venues[0, len(ranked) : np.count_nonzero(venues >= 0)]:
+            reasons.append(_filling_reason(model, venue, current.visitor_counts[venue], where))
     return [
         Recommendation(int(venues[0, place]), float(scores[0, place]), bool(filled[0, place]), *reason)
         for place, reason in enumerate(reasons)
     ]
 
 
-def _category(network: Network, name: str) -> int | None:
-    """Capitals matter only where they tell two categories apart."""
-    names = network.category_names
-    alike = (number for number, known in enumerate(names) if known.casefold() == name.casefold())
-    return names.index(name) if name in names else next(alike, None)
+def _filling_reason(model: Recommender, venue: int, visitors: int, where: str) -> Reason:
+    if not visitors:
+        return Reason("A place yet to be discovered.")
+    if venue < model.network.venues and model.atlas.popularity[venue] > 0:
+        return Reason(f"Among the most visited {where}.")
+    return Reason("It has had a visitor." if visitors == 1 else f"It has had {visitors:,} visitors.")
 
 
-def plain_request(network: Network, homes: np.ndarray) -> Request:
-    """The network as it was fitted, with no filter."""
-    return Request(scene_of(network, homes), lambda graph: Rows.of_matrix(graph.counts), make_sieve(network.categories))
+def plain_request(network: Network, homes: np.ndarray, atlas: Atlas) -> Request:
+    """The network as it was fitted, with every venue allowed."""
+    sieve = make_sieve(network.categories, np.ones(network.venues, bool))
+    return Request(scene_of(network, homes), lambda graph: Rows.of_matrix(graph.counts), atlas.index, sieve)
 
 
 @contextmanager
-def _request(model: Recommender, live: Live | None) -> Iterator[Request]:
+def _request(
+    model: Recommender, live: Live | None, claimed: Sequence[int] | np.ndarray, unfiltered: bool
+) -> Iterator[Request]:
+    network = model.network
     if live is None:
-        yield plain_request(model.network, model.homes)
+        sieve = _sieve(network, claimed, unfiltered)
+        yield plain_request(network, model.homes, model.atlas)._replace(sieve=sieve)
         return
-    if live.network.visits.shape != model.network.visits.shape or len(live.network.time) != len(model.network.time):
+    if live.network.visits.shape != network.visits.shape or len(live.network.time) != len(network.time):
         raise ValueError("`live` must be laid over the network that the model was fitted on.")
     with live.lock:
-        yield Request(live.scene(), live.transitions, make_sieve(live.categories))
+        yield Request(live.scene(), live.transitions, model.atlas.index, _sieve(live, claimed, unfiltered))
+
+
+def _sieve(current: Network | Live, claimed: Sequence[int] | np.ndarray, unfiltered: bool) -> Sieve:
+    if unfiltered:
+        return make_sieve(current.categories, np.ones(current.venues, bool))
+    has_owner, claimed = np.zeros(current.venues, bool), np.asarray(claimed, np.int64)
+    has_owner[claimed[claimed < current.venues]] = True  # a pin may have been approved this very moment
+    return make_sieve(current.categories, may_show(current.place_kinds, current.visitor_counts, has_owner))
 
 
 def _check(k: int) -> None:
@@ -143,9 +183,7 @@ def _rank(model: Recommender, request: Request, people: np.ndarray, k: int) -> L
     return lists
 
 
-def _complete(
-    model: Recommender, request: Request, people: np.ndarray, venues: np.ndarray, near: np.ndarray | None = None
-) -> None:
+def _complete(request: Request, people: np.ndarray, venues: np.ndarray, near: np.ndarray | None = None) -> None:
     """Fill the empty places with what is popular near a point, or near home, or else overall."""
     scene, homes = request.scene, _homes(request.scene.homes, people)
     if (venues >= 0).all() or not len(scene.lat):
@@ -154,7 +192,7 @@ def _complete(
     reaches = np.where((homes >= 0) | (near is not None), REACH_KM, np.inf)
     people = np.where(homes >= 0, people, len(scene.homes))  # a row past the end is empty
     fill_popular(
-        model.atlas.index, scene, request.sieve, new_tally(len(scene.lat), 1), people, anchors, reaches, venues
+        request.popularity, scene, request.sieve, new_tally(len(scene.lat), 1), people, anchors, reaches, venues
     )
 
 

@@ -2,13 +2,15 @@
 
 import threading
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from locpromo.engine.geo import to_points
 from locpromo.engine.kernels import helper, kernel
-from locpromo.engine.network import DAY, Network, ones_at, period_in_seconds
+from locpromo.engine.network import DAY, Network, ones_at, period_in_seconds, place_kinds
 from locpromo.engine.recommend.rows import LENGTH, Editor, Rows, grown, insert, row
 from locpromo.engine.recommend.scene import Scene, find_homes, network_homes, scene_of
 from locpromo.engine.recommend.transitions import TransitionGraph
@@ -33,6 +35,9 @@ class Live:
         self._homes = scene.homes
         self._positions = [scene.lat, scene.lon, scene.points]
         self.categories, self._unindexed = network.categories, scene.unindexed
+        self.category_names = network.category_names
+        self.grown_categories: set[int] = set()  # those that the atlas lacks, or lacks a corrected venue under
+        self.place_kinds, self.visitor_counts = network.place_kinds.copy(), network.visitor_counts.copy()
         self._period = network.period
         self._checkins_by_day = Counter(dict(zip(*(each.tolist() for each in network.checkins_by_day), strict=True)))
         # Batches of steps between consecutive check-ins, made or undone. They keep their gaps, to suit any ΔT.
@@ -44,6 +49,9 @@ class Live:
         with self.lock:
             first, self.venues = self.venues, self.venues + np.size(lat)
             self._positions = [grown(column, self.venues) for column in self._positions]
+            self.place_kinds, self.visitor_counts = (
+                np.pad(column, (0, self.venues - first)) for column in (self.place_kinds, self.visitor_counts)
+            )
             self.move_venues(np.arange(first, self.venues), lat, lon)
 
     def move_venues(self, venues: ArrayLike, lat: ArrayLike, lon: ArrayLike) -> None:
@@ -56,16 +64,23 @@ class Live:
             for column, new in zip(self._positions, (lat, lon, to_points(lat, lon)), strict=True):
                 column[np.asarray(venues, np.int64)] = new
 
-    def categorise(self, venues: ArrayLike, venue: ArrayLike, category: ArrayLike) -> None:
-        """The categories of `venues` become those of the (venue, category) pairs."""
+    def categorise(self, venues: ArrayLike, venue: ArrayLike, names: Sequence[str]) -> None:
+        """The categories of `venues` become those of the (venue, name) pairs. A name may be new."""
+        venues, venue = np.asarray(venues, np.int64), np.asarray(venue, np.int64)
         with self.lock:
-            if not np.size(venue) and not np.any(np.asarray(venues) < self.categories.shape[0]):
+            if not len(venue) and not (venues < self.categories.shape[0]).any():
                 return
             self._unindexed = np.union1d(self._unindexed, venues)
+            self.category_names = tuple(dict.fromkeys([*self.category_names, *names]))
+            numbers = {name: number for number, name in enumerate(self.category_names)}
+            category = np.array([numbers[name] for name in names], np.int64)
+            grown_ones = (venue < self.network.venues) | (category >= len(self.network.category_names))
+            self.grown_categories.update(category[grown_ones].tolist())
             before = self.categories.tocoo()
             kept = ~np.isin(before.row, venues)
             pairs = np.r_[before.row[kept], venue], np.r_[before.col[kept], category]
-            self.categories = ones_at(*pairs, shape=(self.venues, before.shape[1]))
+            self.categories = ones_at(*pairs, shape=(self.venues, len(numbers)))
+            self.place_kinds[venues] = place_kinds(self.categories[venues], self.category_names)
 
     def add_friendships(self, person: ArrayLike, friend: ArrayLike) -> None:
         """Pairs in either direction. One that is known already changes nothing."""
@@ -82,7 +97,8 @@ class Live:
                 raise Refusal("Each live check-in needs a person, a time and a known venue. Add new venues first.")
             people = self._admit(person)
             self._trails.reserve(people)
-            self._record(_insert_checkins(self._trails.rows, people, venue, time), people)
+            with self._recounting_visitors(people):
+                self._record(_insert_checkins(self._trails.rows, people, venue, time), people)
             if len(time):
                 self._checkins_by_day.update((time // DAY).tolist())
                 self._period = period_in_seconds(*np.array(sorted(self._checkins_by_day.items())).T)
@@ -93,12 +109,14 @@ class Live:
             people = np.unique(self._admit(people))
             self._trails.reserve(people)
             checkins = int(self._trails.rows.spans[people, LENGTH].sum())
-            self._record(_empty_trails(self._trails.rows, people, checkins), people)
+            with self._recounting_visitors(people):
+                self._record(_empty_trails(self._trails.rows, people, checkins), people)
 
     def scene(self) -> Scene:
         lat, lon, points = (column[: self.venues] for column in self._positions)
         people = self._trails.rows, self._friends.rows, self._homes[: self.people]
-        return Scene(*people, lat, lon, points, self._unindexed, self._period)
+        unindexed = self._unindexed[np.argsort(-self.visitor_counts[self._unindexed], kind="stable")]
+        return Scene(*people, lat, lon, points, unindexed, self._period)
 
     def transitions(self, graph: TransitionGraph) -> Rows:
         """The network's graph, brought up to date with the steps that it has not yet seen (Algorithm 1).
@@ -123,6 +141,14 @@ class Live:
         self._homes[self.people : count] = -1
         self.people = count
         return people
+
+    @contextmanager
+    def _recounting_visitors(self, people: np.ndarray) -> Iterator[None]:
+        """Keep `visitor_counts` true across a change to these people's trails."""
+        people = np.unique(people)
+        _change_visitor_counts(self._trails.rows, people, -1, self.visitor_counts)
+        yield
+        _change_visitor_counts(self._trails.rows, people, 1, self.visitor_counts)
 
     def _record(self, steps: np.ndarray, people: np.ndarray) -> None:
         if len(steps):
@@ -155,6 +181,16 @@ def _insert_checkins(trails: Rows, people: np.ndarray, venues: np.ndarray, momen
         for a, b, change in ((-1, 1, -1), (-1, 0, 1), (0, 1, 1)):
             count = _note(steps, count, trail, times, position + a, position + b, change)
     return steps[:count]
+
+
+@kernel
+def _change_visitor_counts(trails: Rows, people: np.ndarray, change: int, counts: np.ndarray) -> None:
+    counted_for = np.zeros(len(counts), np.int32)  # by venue, a position in `people`, plus 1
+    for at, person in enumerate(people):
+        for venue in row(trails, person)[0]:
+            if counted_for[venue] != at + 1:
+                counted_for[venue] = at + 1
+                counts[venue] += change
 
 
 @kernel

@@ -32,7 +32,7 @@ class Popular:
     def rank(self, request: Request, people: np.ndarray, k: int) -> Lists:
         scene, venues = request.scene, Lists.empty(len(people), k).venues
         anywhere = np.zeros((len(people), 3)), np.full(len(people), np.inf)
-        fill_popular(self.atlas.index, scene, request.sieve, new_tally(len(scene.lat), 1), people, *anywhere, venues)
+        fill_popular(request.popularity, scene, request.sieve, new_tally(len(scene.lat), 1), people, *anywhere, venues)
         known = (venues >= 0) & (venues < self.network.venues)
         scores = np.zeros(venues.shape)
         scores[known] = self.atlas.popularity[venues[known]]

@@ -6,11 +6,13 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from locpromo.engine.network import Network
-from locpromo.engine.recommend.atlas import Atlas
+from locpromo.engine.recommend.atlas import Atlas, Index
 from locpromo.engine.recommend.filters import Sieve
 from locpromo.engine.recommend.rows import Rows
 from locpromo.engine.recommend.scene import Scene
 from locpromo.engine.recommend.transitions import TransitionGraph
+
+OWN_PLACE = "a place of theirs"
 
 
 class Lists(NamedTuple):
@@ -25,7 +27,11 @@ class Lists(NamedTuple):
 
 class Reason(NamedTuple):
     text: str  # may hold "{venue}", which stands for `because_of`
-    because_of: int | None = None
+    because_of: int | None = None  # somewhere that the person has been
+
+    def unnamed(self) -> "Reason":
+        """Say the same without naming the venue."""
+        return Reason(self.text.replace(f"{{venue}}, {OWN_PLACE}", OWN_PLACE).replace("{venue}", OWN_PLACE))
 
 
 class Request(NamedTuple):
@@ -33,6 +39,7 @@ class Request(NamedTuple):
 
     scene: Scene
     transitions: Callable[[TransitionGraph], Rows]  # a graph's current counts
+    popularity: Index  # of the model's atlas
     sieve: Sieve
 
 

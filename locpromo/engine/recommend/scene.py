@@ -17,7 +17,7 @@ class Scene(NamedTuple):
     lat: np.ndarray  # (venues,)
     lon: np.ndarray  # (venues,)
     points: np.ndarray  # (venues, 3)
-    unindexed: np.ndarray  # the venues that were added or corrected since the atlas was built
+    unindexed: np.ndarray  # the venues that were added or corrected since the atlas was built, busiest first
     period: tuple[int, int]  # as `Network.period`
 
 

@@ -165,7 +165,7 @@ def _doubts(model: InfluenceModel, site: Site, seeds: list[Seed], k: int) -> lis
     if not seeds:
         doubts.append("Nobody fits these settings. Try a wider group of people or a larger radius.")
     elif len(seeds) < k:
-        doubts.append(f"Fewer people fit these settings than the {k} you asked for, so all of them are listed.")
+        doubts.append(f"Fewer people fit these settings than the {k} you asked for.")
     if not model.network.friends.nnz:
         return [*doubts, "The data has no friendships, so nobody can be expected to bring a friend."]
     if model.evidence < THIN_EVIDENCE:

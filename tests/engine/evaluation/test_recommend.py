@@ -39,7 +39,7 @@ def cells(report):
 
 def test_figures_are_means_over_people_with_a_known_venue_new_to_them(split):
     training, network, cut = split
-    lists = recommend_all(RECOMMENDERS["lore"].train(training), np.arange(200), 50).venues
+    lists = recommend_all(RECOMMENDERS["lore"].train(training), np.arange(200), 50, unfiltered=True).venues
     known, judged = set(training.network.venue), []
     for person in range(200):
         venues, times = network.venue[network.trail(person)], network.time[network.trail(person)]

@@ -89,7 +89,8 @@ FACTORS = {
 
 
 def lists_of(name, network, k, **parameters):
-    return recommend_all(RECOMMENDERS[name].train(Training(network), **parameters), np.arange(network.people), k)
+    model = RECOMMENDERS[name].train(Training(network), **parameters)
+    return recommend_all(model, np.arange(network.people), k, unfiltered=True)
 
 
 @pytest.mark.parametrize("k", [2, 30])
@@ -124,7 +125,7 @@ def test_friends_who_all_live_at_the_same_place_count_fully(tiny):
 def test_lore_fills_with_the_sequence_then_friends_then_what_is_popular(tiny):
     sequence, friend, crowd = [(1, 0, 0), (1, 3, 1)], [(2, 0, 0), (2, 2, 100)], [(3, 4, 0), (4, 4, 0)]
     network = tiny([(0, 0, 0), *sequence, *friend, *crowd], people=5, venues=5, friends=[(0, 2)])
-    picks = recommend_one(RECOMMENDERS["lore"].train(Training(network)), 0, 5)
+    picks = recommend_one(RECOMMENDERS["lore"].train(Training(network)), 0, 5, unfiltered=True)
     assert [(pick.venue, pick.reason, pick.because_of) for pick in picks] == [
         (3, "People come here after {venue}.", 0),
         (2, "A friend has been here.", None),

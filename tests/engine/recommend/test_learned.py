@@ -23,7 +23,7 @@ LEARNED = RECOMMENDERS["learned"]
 
 
 def candidates(knowledge, person):
-    request = plain_request(knowledge.network, knowledge.homes)
+    request = plain_request(knowledge.network, knowledge.homes, knowledge.atlas)
     return knowledge.candidates(request, np.array([person]))
 
 
@@ -139,7 +139,7 @@ def test_thin_data_falls_back_to_the_model_that_validates_best(tiny):
     later = [(33, 38, 9050 + hour) for hour in range(100)]
     model = LEARNED.train(Training(tiny(past + own + fashion + later, people=34, venues=40)))
     assert "so Trending stands in" in model.facts()["Fallback"]
-    assert recommend_one(model, 25, 1)[0].venue == 39
+    assert recommend_one(model, 25, 1, unfiltered=True)[0].venue == 39
 
 
 def test_with_nothing_to_validate_on_lore_stands_in(tiny):

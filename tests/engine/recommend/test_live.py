@@ -114,7 +114,7 @@ def test_a_new_person_in_a_new_town_is_sent_where_others_went_next(training, nam
     live.add_venues([-40, -40.001], [100, 100])
     live.add_friendships([first], [second])
     live.add_checkins([first, first, second], [cafe, bar, cafe], network.now + np.array([1, 2, 3]))
-    picks = {pick.venue: pick for pick in recommend_one(model, second, 100, live=live)}
+    picks = {pick.venue: pick for pick in recommend_one(model, second, 100, live=live, claimed=[bar])}
     assert not picks[bar].filled
     assert cafe not in picks
 

@@ -74,7 +74,7 @@ class Knowledge:
         features = np.empty(rows, FEATURE_ROW)
         graphs = request.transitions(self.graph), Rows.of_matrix(self.companions)
         tally = new_tally(len(request.scene.lat), COLUMNS)
-        known = self.atlas.index, self.profiles, self.category_shares, self.now
+        known = request.popularity, self.profiles, self.category_shares, self.now
         _candidates(request.scene, request.sieve, tally, *graphs, *known, people, start, venues, features)
         return Candidates(start, venues[: start[-1]], as_table(features[: start[-1]]))
 

@@ -64,7 +64,7 @@ def fit_fallback(training: Training, cause: str) -> Fallback:
     found = find_discoveries(earlier.network, network, cut).sample(VALIDATION_PEOPLE, training.seed)
     hits = dict.fromkeys(SIMPLER, 0)
     for name, fit in SIMPLER.items() if len(found.people) else ():
-        hits[name] = found.hits(recommend_all(fit(earlier), found.people, 10).venues).sum()
+        hits[name] = found.hits(recommend_all(fit(earlier), found.people, 10, unfiltered=True).venues).sum()
     best = max(hits, key=hits.__getitem__)
     why = "No simpler model did better on the latest check-ins" if hits[best] else "There was nothing to compare on"
     return Fallback(SIMPLER[best](training), f"{cause}, so {best} stands in. {why}.")

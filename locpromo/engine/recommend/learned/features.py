@@ -129,11 +129,14 @@ def describe_ties(
         venue = min(tally.members[place], unknown)
         activity += profiles[venue].visitor_activity / places
         for at in range(category_start[venue], category_start[min(venue + 1, unknown)]):
-            taste[categories[at]] += 1
+            if categories[at] < len(taste):  # or else it came after training
+                taste[categories[at]] += 1
     spots, bandwidth = factors.footprint(tally, places, scene, person)
     for candidate, venue in enumerate(picked):
         position, known, category_share, category_lift = tally.slots[venue] - 1, min(venue, unknown), 0.0, 0.0
         for at in range(category_start[known], category_start[min(known + 1, unknown)]):
+            if categories[at] >= len(taste):
+                continue
             visited = taste[categories[at]]
             category_share = max(category_share, visited / places)
             category_lift = max(category_lift, (visited + 1) / (category_shares[categories[at]] * places + 1))

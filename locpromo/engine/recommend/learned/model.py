@@ -97,7 +97,8 @@ def _examples(training: Training, cut: int) -> list[tuple[np.ndarray, np.ndarray
     if not len(found.people):
         return []
     knowledge = fit_knowledge(earlier)
-    start, venues, features = knowledge.candidates(plain_request(knowledge.network, knowledge.homes), found.people)
+    request = plain_request(knowledge.network, knowledge.homes, knowledge.atlas)
+    start, venues, features = knowledge.candidates(request, found.people)
     if not len(venues):
         return []
     owner = np.repeat(np.arange(len(found.people)), np.diff(start))

@@ -7,7 +7,7 @@ from locpromo.engine.recommend.learned.candidates import Knowledge
 from locpromo.engine.recommend.learned.features import FEATURES, MAP_FEATURES
 from locpromo.engine.recommend.learned.venues import VENUE_FEATURES
 from locpromo.engine.recommend.lore import DECAY
-from locpromo.engine.recommend.recommender import Reason, Request
+from locpromo.engine.recommend.recommender import OWN_PLACE, Reason, Request
 
 # Related features trade credit among themselves, so only a theme's sum means anything.
 THEMES = {
@@ -59,7 +59,7 @@ def _clauses(facts: dict[str, float], before: int, nearest: int, km: float) -> l
     distance = f"{max(round(km * 100), 1) * 10} m" if km < 0.995 else f"{km:,.{1 if km < 9.95 else 0}f} km"
     return [
         Reason(crowd) if visitors else None,
-        Reason(f"it is {distance} from {{venue}}, a place of theirs", nearest),
+        Reason(f"it is {distance} from {{venue}}, {OWN_PLACE}", nearest),
         Reason(friends_phrase(round(facts["friends"]))) if facts["friends"] else None,
         Reason("people come here after {venue}", before) if before >= 0 else None,
         Reason("people who go to the same places come here") if facts["companion"] else None,
