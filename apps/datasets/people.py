@@ -5,6 +5,7 @@ from rest_framework import serializers
 from apps.audit.models import Action, record
 from apps.datasets import partitions, tombstones
 from apps.datasets.models import KEY_SPAN, Dataset, OptOut, Person
+from apps.datasets.signals import opt_out_changed
 
 
 class PeopleSerializer(serializers.Serializer):
@@ -49,6 +50,7 @@ def set_opted_out(*, person_key: int, opted_out: bool, by: object = None) -> Non
     for dataset_name, user_id in people.values_list("dataset__name", "external_id"):
         _note_choice(dataset_name, user_id, opted_out)
         if changed:
+            opt_out_changed.send(Person, person_keys=[person_key], opted_out=opted_out)
             detail = "One person opted out." if opted_out else "One person opted back in."
             record(Action.OPT_OUT, by=by, subject=dataset_name, detail=detail)
 

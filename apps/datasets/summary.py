@@ -52,10 +52,12 @@ def summarise(network: Network) -> dict[str, Any]:
     commonest = np.argsort(-by_category, kind="stable")[:CATEGORIES_LISTED]
     categories = [(network.category_names[index], int(by_category[index])) for index in commonest]
     summary: dict[str, Any] = {"categories": categories, "bounds": _bounds(network), "weaknesses": weaknesses(network)}
+    summary["venues"] = network.venues
     if len(network.time):
-        days = np.array([network.time.min(), network.now]).astype("datetime64[s]").astype("datetime64[D]")
+        days = np.array([network.start, network.now]).astype("datetime64[s]").astype("datetime64[D]")
         summary["period"] = [str(day) for day in days]
-        summary["timeline"], summary["friends"] = asdict(_timeline(network)), asdict(_friend_counts(network))
+        summary["timeline"] = asdict(_timeline(network.without_strays()))
+        summary["friends"] = asdict(_friend_counts(network))
     return summary
 
 
@@ -95,7 +97,7 @@ def weaknesses(network: Network) -> list[str]:
     checkins = np.diff(network.trail_start)[network.active]
     friendless = np.mean(np.diff(network.friends.indptr)[network.active] == 0)
     uncategorised = np.mean(np.diff(network.categories.indptr)[network.venue] == 0)
-    days = (network.now - network.time.min()) // DAY + 1
+    days = (network.now - network.start) // DAY + 1
     times_of_day = np.count_nonzero(np.bincount(network.time % DAY))
     findings = {
         f"There are only {len(network.time):,} check-ins. Under about 10,000, models fall back to simple rules.": (

@@ -1,0 +1,4 @@
+from django.dispatch import Signal
+
+# Sent by `Person` inside the transaction, with `person_keys` and `opted_out`, when people's choice has changed.
+opt_out_changed = Signal()
