@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from apps.campaigns.invitations import export
+from apps.campaigns.models import Campaign
 from apps.datasets.models import Venue
 from apps.venues.claims import owned_by
 from tests.browser.accessibility import serious_faults
@@ -30,18 +32,19 @@ def test_an_owner_on_a_phone_goes_from_a_plan_to_a_redeemed_code_and_its_result(
     owner.get_by_role("button", name="Launch").dblclick()
     expect(owner.locator("#counts")).to_contain_text("held back")
     expect(owner.locator("#counts")).not_to_contain_text("Nobody")
+    campaign = Campaign.objects.get(venue=venue)
     owner.get_by_role("link", name="Cards to print").click()
     check(owner)
     code = owner.locator(".voucher .code").first.inner_text()
 
     seed = open_as(phone=True)
-    seed.goto(owner.get_by_role("link", name="See their page").first.get_attribute("href"))
+    seed.goto(next(sent.offer_url for sent in export(campaign=campaign, user=cast.analyst) if sent.code == code))
     check(seed)
     friend = open_as(phone=True)
     friend.goto(seed.get_by_label("Send them this link").input_value())
     check(friend)
     friend.get_by_role("button", name="Get my code").click()
-    expect(friend.get_by_alt_text("QR code to show at the till")).to_be_visible()
+    expect(friend.get_by_text("Show this at the till")).to_be_visible()
     seed.get_by_text("Stop these offers").click()
     seed.get_by_role("button", name="Never choose me again").click()
     expect(seed.get_by_text("You have opted out")).to_be_visible()

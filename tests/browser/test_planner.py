@@ -1,0 +1,88 @@
+"""The planner and the launch form, where replies come late or fail."""
+
+import pytest
+from playwright.sync_api import expect
+
+from apps.campaigns.models import Campaign
+from apps.venues.claims import owned_by
+
+
+def open_planner(page, venue, query=""):
+    page.goto(f"{venue.get_absolute_url()}?pool=nearby{query}")
+    expect(page.locator("button.marker")).to_have_count(page.locator(".seed").count() or 10)
+    return page.locator(".seed strong").all_inner_texts()
+
+
+@pytest.mark.parametrize("fault", ["no cost", "offline"])
+def test_a_change_that_fails_is_an_error_and_no_change(open_as, cast, cafe, fault):
+    page = open_as(cast.owner)
+    names = open_planner(page, cafe)
+    if fault == "offline":
+        page.context.set_offline(True)
+    else:
+        page.get_by_text("Budget, distance and take-up").click()
+        page.get_by_label("Cost per offer").fill("0")
+        page.get_by_text("Budget, distance and take-up").click()
+        expect(page.get_by_role("alert")).to_have_text("It must be at least 0.01.")
+    leave_out = page.get_by_label(f"Leave {names[0]} out")
+    leave_out.click()
+    expect(leave_out).not_to_be_checked()
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    expect(page.locator(".seed strong")).to_have_text(names)
+
+    page.context.set_offline(False)
+    if fault == "no cost":
+        page.get_by_label("Cost per offer").fill("3")
+        page.keyboard.press("Enter")
+        expect(page.locator("#forecast")).to_contain_text("$30 for 10 offers")
+    leave_out.click()
+    expect(page.get_by_role("group", name="Left out")).to_contain_text(names[0])
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_plan_is_there_after_a_look_at_customers(open_as, cast, cafe):
+    page = open_as(cast.owner)
+    names = open_planner(page, cafe, "&budget=14")
+    page.get_by_label(f"Leave {names[0]} out").click()
+    expect(page.get_by_role("group", name="Left out")).to_be_visible()
+    left = page.locator(".seed strong").all_inner_texts()
+    page.get_by_role("link", name="Customers").click()
+    page.get_by_role("link", name="Plan", exact=True).click()
+    expect(page.locator(".seed strong")).to_have_text(left)
+    page.wait_for_url("**budget=14*")
+
+
+@pytest.mark.parametrize("phone", [True, False])
+def test_a_tap_in_the_list_does_something_that_can_be_seen(open_as, cast, cafe, phone):
+    page = open_as(cast.owner, phone=phone)
+    names = open_planner(page, cafe, "&k=20")
+    page.get_by_label(f"Show {names[9]} on the map").click()
+    expect(page.locator(".maplibregl-popup")).to_be_in_viewport(ratio=0.9)
+    pin = page.get_by_label(f"Keep {names[6]} in the plan")
+    pin.click()
+    expect(page.locator(".seed strong").first).to_have_text(names[6])
+    expect(pin).to_be_focused()
+    expect(pin).to_be_in_viewport()
+    leaving = page.locator(".seed strong").nth(14).inner_text()
+    page.get_by_label(f"Leave {leaving} out").click()
+    expect(page.get_by_role("group", name="Left out")).to_contain_text(leaving)
+    successor = page.locator(".seed").nth(14).locator("[name=exclude]")
+    expect(successor).to_be_focused()
+    expect(successor).to_be_in_viewport()
+
+
+def test_a_late_reply_does_not_take_the_control_group_away(open_as, cast, village):
+    venue, page, held = owned_by(cast.owner).get(dataset=village), open_as(cast.owner), []
+    page.goto(f"/venues/{venue.pk}/launch/?k=20")
+    page.get_by_label("What do people get?").fill("A bun")
+    page.route("**/launch/*", lambda route: held.append(route), times=1)
+    page.get_by_label("Most redemptions").fill("40")
+    with page.expect_request("**/launch/*"):
+        page.get_by_label("Hold some people back").check()
+    expect(page.locator("#control.htmx-request")).to_have_count(1)
+    held[0].continue_()
+    expect(page.locator("#control.htmx-request")).to_have_count(0)
+    page.get_by_role("button", name="Launch").click()
+    expect(page.locator("#counts")).to_be_visible()
+    campaign = Campaign.objects.get(venue=venue)
+    assert (campaign.cap, campaign.held_back > 0) == (40, True)
