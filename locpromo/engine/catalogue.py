@@ -17,13 +17,15 @@ MODELS: dict[str, Recipe[Any]] = {
     **{f"{RECOMMEND}.{name}": recipe for name, recipe in RECOMMENDERS.items()},
 }
 SERVED = [key for key, recipe in MODELS.items() if recipe.served]
+# Where the classes that models are made of are defined. Others, such as reports, are stored too but are in no run.
+MODEL_MODULES = tuple(f"locpromo.engine.{name}" for name in ("influence", "recommend", "network", "trees"))
 
 Parameters = dict[str, dict[str, float]]  # by model, then by parameter
 
 
 def signature() -> str:
     """Digest what this code stores for the served models. A run that recorded another digest is outdated."""
-    return store.signature(*sorted(SERVED))
+    return store.signature(MODEL_MODULES, *sorted(SERVED))
 
 
 def task_of(key: str) -> str:

@@ -59,9 +59,10 @@ def stored(tag: str, version: int = 1, **features: Iterable[str]) -> Callable[[C
     return register
 
 
-def signature(*also: str) -> str:
-    """Digest the format and the layouts of all the classes imported so far, with any other words that matter."""
-    described = json.dumps([FORMAT_VERSION, _layouts, also], sort_keys=True)
+def signature(modules: tuple[str, ...], *also: str) -> str:
+    """Digest the format, the layouts of the classes in some imported modules or packages, and any other words."""
+    layouts = {tag: _layouts[tag] for tag, cls in _classes.items() if cls.__module__.startswith(modules)}
+    described = json.dumps([FORMAT_VERSION, layouts, also], sort_keys=True)
     return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 

@@ -88,7 +88,9 @@ def release(monkeypatch):
     def declare(tag="model", version=1, fields=("weights",), inputs=("near", "new")):
         monkeypatch.setattr(store, "_classes", {})
         monkeypatch.setattr(store, "_layouts", {})
-        return store.stored(tag, version, inputs=inputs)(make_dataclass("Model", fields))
+        cls = make_dataclass("Model", fields)
+        cls.__module__ = "locpromo.engine.recommend.model"
+        return store.stored(tag, version, inputs=inputs)(cls)
 
     return declare
 
@@ -115,6 +117,13 @@ def test_a_model_that_does_not_match_the_code_is_refused(release, tmp_path, chan
     assert catalogue.signature() != signature
     with pytest.raises(store.Incompatible):
         store.load(tmp_path)
+
+
+def test_the_signature_does_not_depend_on_what_else_a_process_stores(monkeypatch):
+    before = catalogue.signature()
+    monkeypatch.setattr(store, "_classes", dict(store._classes))
+    store.stored("not a model")(make_dataclass("Report", ["rows"]))
+    assert catalogue.signature() == before
 
 
 @pytest.mark.parametrize(
