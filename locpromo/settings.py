@@ -236,7 +236,7 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["locpromo.web.inputs.JSONParser"],
     "DEFAULT_PAGINATION_CLASS": "locpromo.web.api.Pagination",
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "locpromo.web.schema.AutoSchema",
     "EXCEPTION_HANDLER": "locpromo.web.api.handle_exception",
     "NUM_PROXIES": env.int("LOCPROMO_PROXIES", default=int(PUBLIC_URL.startswith("https:"))),  # TLS needs one
     "TEST_REQUEST_DEFAULT_FORMAT": "json",

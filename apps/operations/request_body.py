@@ -11,6 +11,8 @@ from django.core.handlers.wsgi import get_path_info
 from django.urls import Resolver404, resolve
 from gunicorn.http.errors import ParseException
 
+from locpromo.web.middleware import body_limit
+
 PIECE_BYTES = 2**16
 FAULT = "locpromo.body_fault"  # where the request's META holds a `BodyFault`, for the middleware to answer with
 
@@ -88,7 +90,3 @@ def _limit_of(environ: dict[str, Any]) -> int:
         return body_limit(resolve(get_path_info(environ)).func)
     except Resolver404:
         return settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-
-
-def body_limit(view: Callable[..., Any]) -> int:
-    return getattr(getattr(view, "cls", view), "body_limit", settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
