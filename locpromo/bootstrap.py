@@ -83,11 +83,17 @@ def ready() -> Iterator[None]:
     with connected():
         migrate()
         from apps.jobs.services import settle_lost
+        from apps.jobs.waiting import command_runner
         from locpromo import storage
+        from locpromo.cli import terminal
 
         settle_lost()
         storage.sweep()
-        yield
+        previous = command_runner.set(terminal.run_first)
+        try:
+            yield
+        finally:
+            command_runner.reset(previous)
 
 
 def manage(argv: list[str]) -> None:

@@ -16,13 +16,14 @@ from locpromo.web.api import user_of
 class JobSerializer(serializers.ModelSerializer):
     url = serializers.HyperlinkedIdentityField("api:job-detail", lookup_url_kwarg="job")
     dataset: serializers.Field = serializers.SlugRelatedField(slug_field="name", read_only=True, allow_null=True)
+    error_options = serializers.ListField(child=serializers.CharField(), help_text="Those that would settle the error.")
     file = serializers.SerializerMethodField()
 
     class Meta:
         model = Job
         fields = (
-            *("id", "url", "kind", "title", "dataset", "status", "progress", "step", "error", "result", "file"),
-            *("created_at", "started_at", "finished_at"),
+            *("id", "url", "kind", "title", "dataset", "status", "progress", "step", "error", "error_options"),
+            *("result", "file", "created_at", "started_at", "finished_at"),
         )
 
     def get_file(self, job: Job) -> str | None:
@@ -50,9 +51,9 @@ class JobViewSet(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, job: int) -> Response:
-        """Stop the job. It leaves nothing behind."""
+        """Stop the job. It leaves nothing behind. One that is done or has failed is refused."""
         found = self.get_object()
-        services.cancel_on_request(found)
+        services.cancel_on_request(found, user_of(request))
         return Response(self.get_serializer(found).data)
 
     @extend_schema(responses={(200, "application/octet-stream"): bytes})

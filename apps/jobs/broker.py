@@ -1,10 +1,14 @@
 """What Redis knows about jobs: which are waiting, and which workers could help with one."""
 
+import logging
 from functools import cache
 
 import redis
+from kombu.exceptions import OperationalError
 
 from locpromo.runtime import servers
+
+logger = logging.getLogger(__name__)
 
 WORKERS = "locpromo:long-workers"
 PRESENT_SECONDS = 10
@@ -13,6 +17,17 @@ PRESENT_SECONDS = 10
 def ping() -> None:
     """Raises `RedisError` at once if the broker is down, where Celery would keep trying for seconds."""
     _client().ping()
+
+
+def send(job_id: int, queue: str) -> None:
+    """Ask a worker to run the job. A message that is lost, or sent twice, does no harm."""
+    try:
+        ping()
+        from locpromo.celery import app  # commands, which need no broker, start faster without it
+
+        app.send_task("apps.jobs.tasks.run_job", [job_id], queue=queue, retry=False)
+    except (OperationalError, redis.RedisError):
+        logger.info("The broker is down. Job %s will be sent again.", job_id)
 
 
 def waiting_in(queue: str) -> int:
@@ -25,7 +40,9 @@ def say_present(worker: str) -> None:
 
 
 def present_workers() -> list[str]:
-    _client().zremrangebyscore(WORKERS, 0, _now() - PRESENT_SECONDS)
+    now = _now()
+    _client().zremrangebyscore(WORKERS, 0, now - PRESENT_SECONDS)
+    _client().zremrangebyscore(WORKERS, now + PRESENT_SECONDS, "+inf")  # from before the clock was put back
     return _client().zrange(WORKERS, 0, -1)  # type: ignore[return-value]
 
 

@@ -1,29 +1,39 @@
 """An attempt holds a lock on the connection that it works through. PostgreSQL releases it when the process dies."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import timedelta
 
 from django.db import Error, connection
 
 LOCKS = 0x6A6F62  # the first key of these advisory locks: "job"
+LANE_LOCKS = 0x6C616E65  # "lane"
 HOLDERS = (
     f"FROM pg_locks WHERE locktype = 'advisory' AND classid = {LOCKS} AND objsubid = 2"
     " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
 )
 
 
+def holding(job_id: int) -> AbstractContextManager[bool]:
+    """Try to take the job's lock. The block is told whether this connection got it."""
+    return _trying("%s, %s", LOCKS, job_id)
+
+
+def holding_lane(lane: str) -> AbstractContextManager[bool]:
+    """Try to take a lane's lock, as `holding` does a job's. A job with no lane is always free to run."""
+    return _trying("%s, hashtext(%s)", LANE_LOCKS, lane) if lane else nullcontext(True)
+
+
 @contextmanager
-def holding(job_id: int) -> Iterator[bool]:
-    """Whether this connection got the job's lock."""
+def _trying(key: str, *values: int | str) -> Iterator[bool]:
     with connection.cursor() as cursor:
-        got = cursor.execute("SELECT pg_try_advisory_lock(%s, %s)", [LOCKS, job_id]).fetchone()[0]
+        got = cursor.execute(f"SELECT pg_try_advisory_lock({key})", values).fetchone()[0]
     try:
         yield got
     finally:
         if got and connection.connection:
             with suppress(Error), connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_unlock(%s, %s)", [LOCKS, job_id])
+                cursor.execute(f"SELECT pg_advisory_unlock({key})", values)
 
 
 def held() -> list[int]:
@@ -33,6 +43,7 @@ def held() -> list[int]:
 
 
 def database_age() -> timedelta:
+    """How long PostgreSQL has run. It is negative if the clock has been put back since."""
     with connection.cursor() as cursor:
         return cursor.execute("SELECT now() - pg_postmaster_start_time()").fetchone()[0]
 

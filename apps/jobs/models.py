@@ -39,6 +39,10 @@ class JobQuerySet(models.QuerySet["Job"]):
     def unfinished(self) -> "JobQuerySet":
         return self.filter(status__in=UNFINISHED)
 
+    def excuse(self) -> None:
+        """Note that the attempts under way are being stopped on purpose, so that they do not count as failures."""
+        self.filter(status=Status.RUNNING).update(excused_attempts=models.F("attempts"))
+
     def listed(self) -> "JobQuerySet":
         """Routine jobs would drown the rest, so they show only when they fail."""
         return self.filter(models.Q(routine=False) | models.Q(status=Status.FAILED))
@@ -54,14 +58,20 @@ class Job(models.Model):
     dataset = models.ForeignKey("datasets.Dataset", models.CASCADE, null=True, related_name="jobs")
     created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     foreground = models.BooleanField(default=False, help_text="Run by a command, and never by a worker.")
+    lane = models.TextField(blank=True, help_text="Jobs that share one run one at a time.")
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
-    attempts = models.PositiveSmallIntegerField(default=0)
+    attempts = models.PositiveIntegerField(default=0)
+    excused_attempts = models.PositiveIntegerField(
+        default=0, help_text="The latest attempt that was stopped on purpose. Only later ones count."
+    )
+    worker = models.TextField(blank=True, help_text="Who made the latest attempt. Blank for a command.")
     cancelling = models.BooleanField(default=False)
     progress = models.FloatField(default=0)
     step = models.TextField(blank=True)
     log = models.JSONField(default=list, help_text="Each step, with the second at which it began.")
     error = models.TextField(blank=True)
+    error_options = models.JSONField(default=list, help_text="The options that would settle the error.")
     traceback = models.TextField(blank=True, help_text="Of a crash. An expected failure has none.")
     result = models.JSONField(default=dict)  # an `Outcome`, from the moment that the effect is committed
     file = models.FileField(upload_to=file_key, blank=True, max_length=200)
@@ -102,7 +112,9 @@ class Job(models.Model):
 
     @property
     def duration(self) -> timedelta | None:
-        return (self.finished_at or timezone.now()) - self.started_at if self.started_at else None
+        if not self.started_at:
+            return None
+        return max((self.finished_at or timezone.now()) - self.started_at, timedelta())  # the clock may be put back
 
     @property
     def file_name(self) -> str:

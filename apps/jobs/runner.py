@@ -4,7 +4,6 @@ import logging
 import os
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, Self, TypeVar
@@ -13,10 +12,11 @@ from django.conf import settings
 from django.db import Error, OperationalError, connection
 from django.db.models import F
 from django.db.models.functions import Now
+from psycopg.errors import AdminShutdown
 
-from apps.jobs import fence
-from apps.jobs.kinds import Cancelled, perform
-from apps.jobs.models import Job, Queue, Status
+from apps.jobs import broker, fence
+from apps.jobs.kinds import Cancelled, Postponed, perform
+from apps.jobs.models import Job, JobQuerySet, Queue, Status
 from apps.jobs.signals import announce_end
 from locpromo import logs
 from locpromo.errors import Refusal
@@ -28,7 +28,7 @@ Value = TypeVar("Value")
 
 HEARTBEAT_SECONDS = 0.5
 LOG_STEPS = 200
-MAX_ATTEMPTS = 3
+MAX_ATTEMPTS = 3  # in a row that are lost by accident
 
 
 class Heartbeat:
@@ -70,7 +70,7 @@ class Heartbeat:
 
 def is_expendable(job: Job) -> bool:
     """Whether the job has a worker's child to itself."""
-    return job.queue == Queue.LONG and not job.foreground
+    return job.queue == Queue.LONG and bool(job.worker)
 
 
 class Attempt:
@@ -98,9 +98,16 @@ class Attempt:
                 connection.close()  # it may be in the middle of a COPY
                 if self.job.foreground:  # a worker that is stopping leaves the job for the next
                     self._finish(Status.CANCELLED)
+                elif not self.job.worker:  # a command was doing a worker's job
+                    self._queue_again(excused=True)
                 raise
+            except Postponed as reason:
+                if self.job.foreground:
+                    self._finish(Status.FAILED, error=str(reason))
+                else:
+                    self._queue_again(excused=True, step="Waiting for another job")
             except Refusal as refusal:
-                self._finish(Status.FAILED, error=str(refusal))
+                self._finish(Status.FAILED, error=str(refusal), error_options=refusal.options)
             except Exception as error:
                 return self._after(error)
             else:
@@ -109,20 +116,28 @@ class Attempt:
 
     def _after(self, error: Exception) -> bool:
         outage = outages.explain(error)
-        if outage == outages.DATABASE_AWAY and self.job.attempts < MAX_ATTEMPTS:
+        shut_down = isinstance(error.__cause__, AdminShutdown)
+        attempts = self.job.attempts - self.job.excused_attempts
+        if outage in outages.DATABASE_OUTAGES and (shut_down or attempts < MAX_ATTEMPTS):
             logger.warning("Lost the database. The job will start again once it is back.")
-            again = self.row.filter(cancelling=False, result={})
-            if self._patiently(lambda: again.update(status=Status.QUEUED, signalled_at=Now())):
-                return True
-            self._finish(Status.CANCELLED)
-        elif outage:
-            logger.warning("%s (%s)", outage, str(error).partition("\n")[0])
-            self._finish(Status.FAILED, error=outage)
+            return self._queue_again(excused=shut_down)
+        if outage:
+            logger.warning("%s (%s)", outage, logs.describe(error))
         else:
             logger.exception("Job %s crashed", self.job.pk)
-            cause = f"Something unexpected went wrong ({type(error).__name__})."
-            advice = "An admin can see the details on the job's page."
-            self._finish(Status.FAILED, error=f"{cause} {advice}", traceback=traceback.format_exc())
+        cause = f"Something unexpected went wrong ({type(error).__name__})."
+        advice = "An admin can see the details on the job's page."
+        self._finish(Status.FAILED, error=outage or f"{cause} {advice}", traceback=logs.format_traceback(error))
+        return False
+
+    def _queue_again(self, excused: bool, step: str = "") -> bool:
+        """Put the job back into the queue. False if it was cancelled or committed meanwhile, and has ended."""
+        if excused:
+            self._patiently(self.row.excuse)
+        again = self.row.filter(cancelling=False, result={})
+        if self._patiently(lambda: again.update(status=Status.QUEUED, signalled_at=Now(), progress=0, step=step)):
+            return True
+        self._finish(Status.CANCELLED)
         return False
 
     def _report(self, done: float, step: str) -> None:
@@ -137,7 +152,8 @@ class Attempt:
         if status != Status.DONE and self._patiently(self.row.exclude(result={}).exists):
             status, fields = Status.DONE, {"progress": 1}
         if self._patiently(lambda: self.row.update(status=status, finished_at=Now(), log=self.log, step="", **fields)):
-            logger.info("%s after %.1f s. %s", status.label, time.monotonic() - self.began, fields.get("error", ""))
+            # Never the error, which may quote a row. The job keeps it, where an erasure can reach it.
+            logger.info("%s after %.1f s.", status.label, time.monotonic() - self.began)
             self._patiently(lambda: announce_end(self.job.pk))
 
     def _patiently(self, query: Callable[[], Value]) -> Value:
@@ -147,11 +163,11 @@ class Attempt:
             try:
                 return query()
             except OperationalError:
-                if self.job.foreground and time.monotonic() > deadline:
+                if not self.job.worker and time.monotonic() > deadline:
                     raise
             connection.close()
             time.sleep(HEARTBEAT_SECONDS)
-            if self.job.foreground:  # there may be no `up` to do it
+            if not self.job.worker:  # there may be no `up` to do it
                 servers.revive_database()
 
     def _beat(self) -> bool:
@@ -159,12 +175,28 @@ class Attempt:
         return self.row.filter(cancelling=False).exists()
 
 
-def run(job_id: int, watcher: Progress = silent) -> None:
-    """Claim a queued job and do it. A second delivery of the same job finds nothing to claim."""
-    claim = {"attempts": F("attempts") + 1, "started_at": Now(), "signalled_at": Now(), "progress": 0}
-    queued, again = Job.objects.filter(pk=job_id, status=Status.QUEUED), True
+def run(job_id: int, watcher: Progress = silent, worker: str = "") -> None:
+    """Claim a queued job and do it, in the named worker or else in a command.
+
+    A second delivery finds nothing to claim. A job whose lane is busy stays queued, and is sent again later.
+    """
+    queued = Job.objects.filter(pk=job_id, status=Status.QUEUED)
+    claim = {"attempts": F("attempts") + 1, "started_at": Now(), "signalled_at": Now(), "progress": 0, "step": ""}
+    if not (job := queued.first()):
+        return
+    again = True
     while again:
-        with logs.about(f"job={job_id}"), fence.holding(job_id) as alone:
-            if not (alone and queued.update(status=Status.RUNNING, **claim)):
+        with logs.about(f"job={job_id}"), fence.holding(job_id) as alone, fence.holding_lane(job.lane) as lane_free:
+            # A command cannot leave the earlier jobs to workers, since none may be running.
+            if alone and (not lane_free or (worker and _waiting_in(job.lane).filter(pk__lt=job_id).exists())):
+                queued.update(step="Waiting for the job before it")
+                return
+            if not (alone and queued.update(status=Status.RUNNING, worker=worker, **claim)):
                 return
             again = Attempt(Job.objects.get(pk=job_id), watcher).make()
+    if following := _waiting_in(job.lane).exclude(pk=job_id).last():
+        broker.send(following.pk, following.queue)
+
+
+def _waiting_in(lane: str) -> JobQuerySet:
+    return Job.objects.filter(lane=lane, status=Status.QUEUED, foreground=False) if lane else Job.objects.none()

@@ -4,23 +4,24 @@ import logging
 import time
 from contextlib import suppress
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
-from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from apps.accounts.models import User
+from apps.audit.models import Action, record
 from apps.jobs import broker, fence, runner
-from apps.jobs.kinds import Kind, kind_of
+from apps.jobs.kinds import Kind, is_compulsory
 from apps.jobs.models import Job, Part, Queue, Status
 from apps.jobs.signals import announce_end
-from locpromo.errors import Refusal
+from locpromo.errors import Link, Refusal
 from locpromo.progress import Progress, silent
 from locpromo.web import rates
 
@@ -31,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 MISSED_BEATS = timedelta(seconds=4 * runner.HEARTBEAT_SECONDS)
 STOPPED = "The command was stopped before it finished."
+POLL_SECONDS = 0.25
 FAILURE_STANDS = timedelta(seconds=10)
 KEPT = timedelta(days=180)
 ROUTINE_KEPT = timedelta(days=1)
@@ -54,6 +56,7 @@ def submit(
         kind=kind.name,
         queue=kind.queue,
         routine=kind.routine,
+        lane=kind.lane.format_map({"dataset": dataset} | parameters),
         title=title[:200],
         created_by=user,
         dataset=dataset,
@@ -64,16 +67,16 @@ def submit(
     if not kind.routine:
         logger.info("Job %s is queued: %s", job.pk, kind.name)
     if not foreground:
-        transaction.on_commit(partial(_send, job))
+        transaction.on_commit(partial(broker.send, job.pk, job.queue))
     return job
 
 
 def submit_once(kind: Kind, parameters: dict[str, Any], **about: Any) -> Job:
     """For work whose result depends on its parameters alone: the job that has them already, or a new one."""
-    key = hashlib.sha256(json.dumps([kind.name, parameters], sort_keys=True).encode()).hexdigest()
+    key = hashlib.sha256(json.dumps([_code_digest(), kind.name, parameters], sort_keys=True).encode()).hexdigest()
     job = Job.objects.filter(key=key).first()
     # A failure stands for a moment, so that whoever is polling sees it.
-    if job and job.finished_at and job.status != Status.DONE and timezone.now() - job.finished_at > FAILURE_STANDS:
+    if job and job.finished_at and job.status != Status.DONE and abs(timezone.now() - job.finished_at) > FAILURE_STANDS:
         Job.objects.filter(pk=job.pk).update(key=None)
     elif job:
         return job
@@ -85,11 +88,22 @@ def submit_once(kind: Kind, parameters: dict[str, Any], **about: Any) -> Job:
 
 
 def run_here(job: Job, watcher: Progress = silent) -> Job:
-    """Run a job in this process, and raise if it does not succeed."""
-    runner.run(job.pk, watcher)
-    job.refresh_from_db()
+    """Run a job in this process once its lane is free, or follow the worker that has it. Raise unless it succeeds."""
+    try:
+        while True:
+            runner.run(job.pk, watcher)
+            job.refresh_from_db()
+            if job.finished:
+                break
+            watcher(job.progress, job.step)
+            Job.objects.filter(pk=job.pk, status=Status.QUEUED, foreground=True).update(signalled_at=Now())
+            time.sleep(POLL_SECONDS)
+            settle_lost()  # there may be no `up` to do it
+    except KeyboardInterrupt:
+        _end(Job.objects.filter(pk=job.pk, status=Status.QUEUED, foreground=True), Status.CANCELLED)
+        raise
     if job.status != Status.DONE:
-        raise Refusal(job.error or "The job was cancelled.")
+        raise Refusal(job.error or "The job was cancelled.", options=job.error_options)
     return job
 
 
@@ -111,15 +125,25 @@ def cancel(job: Job) -> None:
     job.refresh_from_db()
 
 
-def cancel_on_request(job: Job) -> None:
-    if kind_of(job).compulsory:
+@transaction.atomic
+def cancel_on_request(job: Job, user: User) -> None:
+    """Cancel a job for a user. Asking again changes nothing, and a job that has ended otherwise is refused."""
+    job.refresh_from_db(from_queryset=Job.objects.select_for_update())
+    if job.status == Status.FAILED:
+        raise Refusal(f"“{job}” has failed meanwhile, so there is nothing to cancel.", next_step=_link_to(job))
+    if job.result:  # its effect is committed, though its status may not say so yet
+        raise Refusal(f"“{job}” has finished meanwhile, so it was not cancelled.", next_step=_link_to(job))
+    if job.status == Status.CANCELLED or job.cancelling:
+        return
+    if is_compulsory(job):
         raise Refusal(f"“{job}” has to finish, and cannot be cancelled.")
     cancel(job)
+    record(Action.JOB, by=user, subject=job.dataset or job, detail=f"Job {job.pk}, “{job}”, was cancelled.")
 
 
 def recover() -> None:
     """Settle the jobs whose process died or hangs, and send again those that the broker may have lost."""
-    if fence.database_age() > MISSED_BEATS:  # after a restart, living attempts need a moment to say so
+    if abs(fence.database_age()) > MISSED_BEATS:  # after a restart, living attempts need a moment to say so
         settle_lost()
     waiting = Job.objects.filter(status=Status.QUEUED, foreground=False, signalled_at__lt=Now() - MISSED_BEATS)
     with suppress(RedisError):
@@ -128,11 +152,13 @@ def recover() -> None:
             waiting = waiting.filter(Q(queue=Queue.QUICK) | Q(signalled_at__lt=overdue))
         for job in waiting.order_by("pk"):
             if waiting.filter(pk=job.pk).update(signalled_at=Now()):
-                _send(job)
+                broker.send(job.pk, job.queue)
 
 
 def settle_lost(grace: timedelta = MISSED_BEATS) -> None:
     """End or queue again each job that has lost its process. It needs no broker."""
+    # After the clock is put back, such a job would look alive until it has caught up.
+    Job.objects.unfinished().filter(signalled_at__gt=Now() + MISSED_BEATS).update(signalled_at=Now())
     long_ago = Now() - timedelta(seconds=settings.JOB_TIMEOUT)
     running = Job.objects.filter(status=Status.RUNNING)
     if quiet := list(running.filter(signalled_at__lt=Now() - grace).values_list("pk", flat=True)):
@@ -143,7 +169,7 @@ def settle_lost(grace: timedelta = MISSED_BEATS) -> None:
         _end(lost.filter(cancelling=True), Status.CANCELLED)
         _end(lost.filter(foreground=True), Status.FAILED, error=STOPPED)
         error = f"The worker stopped during each of {runner.MAX_ATTEMPTS} attempts. It may be short of memory."
-        _end(lost.filter(attempts__gte=runner.MAX_ATTEMPTS), Status.FAILED, error=error)
+        _end(lost.filter(attempts__gte=F("excused_attempts") + runner.MAX_ATTEMPTS), Status.FAILED, error=error)
         lost.update(status=Status.QUEUED, progress=0, step="Starting again after its worker stopped")
         Part.objects.exclude(job__status=Status.RUNNING).delete()
     unbegun = Job.objects.filter(status=Status.QUEUED, foreground=True, signalled_at__lt=long_ago)
@@ -162,11 +188,15 @@ def _end(jobs: QuerySet[Job], status: Status, **fields: Any) -> None:
             announce_end(pk)
 
 
-def _send(job: Job) -> None:
-    try:
-        broker.ping()
-        from locpromo.celery import app  # commands, which need no broker, start faster without it
+def _link_to(job: Job) -> Link:
+    return Link("See the job", job.get_absolute_url())
 
-        app.send_task("apps.jobs.tasks.run_job", [job.pk], queue=job.queue, retry=False)
-    except (OperationalError, RedisError):
-        logger.info("The broker is down. Job %s will be sent again.", job.pk)
+
+@cache
+def _code_digest() -> str:
+    """A digest of the product's source, so that no version is handed a result that another one stored."""
+    digest = hashlib.sha256()
+    for package in (Path(__file__).parents[1], settings.PACKAGE):
+        for path in sorted(package.rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()

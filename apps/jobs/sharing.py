@@ -56,23 +56,23 @@ def help_with(job_id: int, preparer: str, key: str) -> None:
     with logs.about(f"job={job_id}"):
         if not parts.filter(worker="").exists():
             return
-        work = import_string(preparer)(_get(key))
-        while taken := _take(parts.filter(worker="").order_by("-index")):
-            mine = parts.filter(pk=taken.pk, worker=taken.worker)
-            try:
-                _do_for_another(mine, taken, work)
-            except Cancelled:
-                break
-            except Exception:
-                mine.update(worker="", progress=0)
-                raise
+        try:
+            work = import_string(preparer)(_get(key))
+            while taken := _take(parts.filter(worker="").order_by("-index")):
+                _do_for_another(parts.filter(pk=taken.pk, worker=taken.worker), taken, work)
+        except Cancelled:
+            pass
+        except Exception:
+            logger.exception("A part failed, and goes back to the job's own worker.")
+            parts.filter(worker=_this_worker(), result="").update(worker="", progress=0)
         storage.drop_copy(key)
 
 
 def _lead(parts: QuerySet[Part], work: Callable[[Any, Progress], Any], count: int, progress: Progress) -> list[Any]:
     results: dict[int, Any] = {}
     theirs = parts.exclude(worker=_this_worker())
-    silent = Q(signalled_at__lt=Now() - timedelta(seconds=settings.JOB_TIMEOUT))
+    timeout = timedelta(seconds=settings.JOB_TIMEOUT)
+    silent = Q(signalled_at__lt=Now() - timeout) | Q(signalled_at__gt=Now() + timeout)  # the clock may be put back
     while len(results) < count:
         done = len(results) + (theirs.exclude(index__in=results).aggregate(sum=Sum("progress"))["sum"] or 0)
         if taken := _take(theirs.filter(Q(worker="") | silent, result="").order_by("index")):

@@ -4,7 +4,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.permissions import for_analysts
 from apps.jobs import services
-from apps.jobs.kinds import kind_of
+from apps.jobs.kinds import is_compulsory
 from apps.jobs.models import Job
 from locpromo.web.pages import SignedInRequest, page_of, render_page
 
@@ -29,7 +29,7 @@ def index(request: SignedInRequest) -> HttpResponse:
 @for_analysts
 def detail(request: SignedInRequest, job: int) -> HttpResponse:
     found = _job(request, job)
-    context = {"job": found, "compulsory": kind_of(found).compulsory}
+    context = {"job": found, "compulsory": is_compulsory(found)}
     return render_page(request, "jobs/detail.html", "jobs/_state.html", context)
 
 
@@ -52,5 +52,5 @@ def download(request: SignedInRequest, job: int) -> FileResponse:
 @require_POST
 def cancel(request: SignedInRequest, job: int) -> HttpResponse:
     found = _job(request, job)
-    services.cancel_on_request(found)
+    services.cancel_on_request(found, request.user)
     return redirect(found)

@@ -7,35 +7,25 @@ from apps.datasets import summary
 from apps.datasets.models import Dataset, Tombstone
 from apps.jobs.kinds import Outcome, job_kind
 from apps.jobs.models import Job, Queue
-from apps.training import rollout, serving
-from apps.training.jobs import fit_run, one_at_a_time
-from apps.training.models import Deployment
+from apps.training import rebuilding
+from apps.training.models import MODELS_LANE
 from locpromo.progress import Progress, part
 
 
-@job_kind(compulsory=True)
+@job_kind(compulsory=True, lane=MODELS_LANE)
 def forget(job: Job, progress: Progress) -> Outcome:
-    """Retrain as the live run was. The result always goes live, since every other run still knows the person."""
+    """Rebuild the live run without the erased people, and delete every other file that knows them."""
     dataset = Dataset.objects.get(jobs=job)
-    with one_at_a_time(dataset, progress):
-        dataset.refresh_from_db()
-        live, run = serving.live_run(dataset), None
-        if live and dataset.counts["checkin"]:
-            run = fit_run(job, dataset, part(progress, 0, 0.95), live.seed, live.parameters)
-        with transaction.atomic():
-            if run:
-                rollout.go_live(run, job.created_by)
-            else:
-                Deployment.objects.filter(dataset=dataset).delete()
-            rollout.prune(dataset, keep=0)
-            # What was under way during the erasure has ended by now.
-            erased_at = Tombstone.objects.filter(dataset_name=dataset.name).latest("created_at").created_at
-            dataset.jobs.filter(queue=Queue.QUICK, created_at__lte=erased_at).delete()
-            delete_files(dataset, begun_before=erased_at)
+    run = rebuilding.forget_erased_people(dataset, part(progress, 0, 0.95), job.created_by)
+    with transaction.atomic():
+        # What was under way during the erasure has ended by now.
+        erased_at = Tombstone.objects.filter(dataset_name=dataset.name).latest("created_at").created_at
+        dataset.jobs.filter(queue=Queue.QUICK, created_at__lte=erased_at).delete()
+        delete_files(dataset, begun_before=erased_at)
     progress(0.95, "Summarising")
     dataset.refresh_from_db()
     summary.refresh(dataset)
-    done = f"{run} is live, and the older models are deleted." if run else "No model knows the person."
+    done = f"{run} is rebuilt, and no model knows the person." if run else "No model knows the person."
     return Outcome(done, page=("training:runs", dataset.name))
 
 

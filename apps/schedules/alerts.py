@@ -1,53 +1,45 @@
 """Telling admins of failures and held runs."""
 
-import logging
-from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.core.mail import send_mail
-from django.db.models.functions import Now
+from django.db import transaction
 from django.dispatch import receiver
 from django.urls import reverse
 
 from apps.accounts.models import Role, User
+from apps.audit.models import Action, record
 from apps.jobs.models import Job, Status
 from apps.jobs.signals import job_ended
+from apps.outbox.services import send_mail
 from apps.schedules.models import Alert
-from apps.training.models import Run
-
-logger = logging.getLogger(__name__)
-
-MAIL_TRIED_FOR = timedelta(days=1)
+from apps.training.models import Run, RunStatus
 
 
 @receiver(job_ended)
+@transaction.atomic
 def raise_alert(job: Job, **kwargs: Any) -> None:
-    """Whoever ran a command saw it fail, so that raises none."""
-    held = job.status == Status.DONE and job.result["details"].get("outcome") == "held"
+    """List and mail a held run or a failure, once. Whoever ran a command saw it fail, so that raises none."""
+    held = Run.objects.filter(job=job, status=RunStatus.HELD).first()
     if held or (job.status == Status.FAILED and not (job.routine or job.foreground)):
-        run = Run.objects.filter(job=job).first() if held else None
-        Alert.objects.get_or_create(job=job, defaults={"held": held, "run": run})
-        send_unsent()
+        alert, is_new = Alert.objects.get_or_create(job=job, defaults={"held": held is not None, "run": held})
+        if is_new:
+            _mail(alert)
 
 
-def send_unsent() -> None:
-    """Each alert is claimed before it is sent, and given back if the mail server does not take it."""
-    unsent = Alert.objects.filter(mailed=False, created_at__gt=Now() - MAIL_TRIED_FOR)
-    admins = User.objects.filter(role=Role.ADMIN, is_active=True).exclude(email="")
-    for alert in unsent.select_related("job__dataset").reverse():
-        if not unsent.filter(pk=alert.pk).update(mailed=True):
-            continue
-        subject = " ".join(f"[locpromo] {alert}".split())
+@transaction.atomic
+def dismiss(alert: Alert, user: User) -> None:
+    """Take an alert off the list. Doing so again changes nothing."""
+    if Alert.objects.filter(pk=alert.pk, dismissed=False).update(dismissed=True):
+        detail = f"Dismissed the alert about job {alert.job_id}: {alert}."
+        record(Action.ALERT, by=user, subject=alert.job.dataset or alert.job, detail=detail)
+
+
+def _mail(alert: Alert) -> None:
+    """A job's error may quote a row, and no erasure can reach a mail. So the mail only links to it."""
+    if alert.held:
         body = f"{alert}.\n\n{alert.reason}\n\n{settings.PUBLIC_URL}{reverse('operations:overview')}\n"
-        try:
-            send_mail(subject, body, None, sorted({admin.email for admin in admins}))
-        except OSError as error:
-            Alert.objects.filter(pk=alert.pk).update(mailed=False)
-            logger.warning("An alert could not be mailed, and will be tried again: %s", error)
-            return
-
-
-def dismiss(alert: Alert) -> None:
-    alert.dismissed = True
-    alert.save(update_fields=["dismissed"])
+    else:
+        body = f"{alert}. Its page says why:\n\n{settings.PUBLIC_URL}{alert.job.get_absolute_url()}\n"
+    admins = User.objects.filter(role=Role.ADMIN, is_active=True).exclude(email="")
+    send_mail(to=sorted({admin.email for admin in admins}), subject=f"[locpromo] {alert}", body=body)

@@ -53,14 +53,18 @@ class ScheduleViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     def create(self, request: Request) -> Response:
         """A data set has one schedule. If it has one already, that is changed."""
         choices = checked(NewScheduleSerializer, request.data)
-        schedule = services.set_schedule(dataset=named_dataset(choices.pop("dataset")), **choices)
+        dataset = named_dataset(choices.pop("dataset"))
+        schedule = services.set_schedule(dataset=dataset, user=user_of(request), **choices)
         return Response(self.get_serializer(schedule).data, status=201)
 
     @extend_schema(request=services.ChoicesSerializer)
     def partial_update(self, request: Request, schedule: int) -> Response:
         """Change it, pause it or resume it."""
-        dataset, choices = self.get_object().dataset, checked(services.ChoicesSerializer, request.data)
-        return Response(self.get_serializer(services.set_schedule(dataset=dataset, **choices)).data)
+        found, choices = self.get_object(), checked(services.ChoicesSerializer, request.data)
+        return Response(self.get_serializer(services.change(schedule=found, user=user_of(request), **choices)).data)
+
+    def perform_destroy(self, instance: Schedule) -> None:
+        services.delete(schedule=instance, user=user_of(self.request))
 
     @extend_schema(request=None, responses={202: JobSerializer})
     @action(detail=True, methods=["post"])
@@ -98,4 +102,4 @@ class AlertViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.Gen
         return Alert.objects.visible_to(user_of(self.request)).open().select_related("job__dataset")
 
     def perform_destroy(self, instance: Alert) -> None:
-        alerts.dismiss(instance)
+        alerts.dismiss(instance, user_of(self.request))

@@ -1,3 +1,5 @@
+import hashlib
+import json
 from datetime import datetime
 from typing import Any, Self
 
@@ -12,7 +14,7 @@ from apps.accounts.models import User
 from apps.datasets.models import Dataset
 from apps.jobs.models import Job
 from apps.schedules import timing
-from apps.training.models import Run
+from apps.training.models import Run, RunStatus, parameters_in_words
 
 RUNS_SHOWN = 5
 
@@ -52,6 +54,21 @@ class Schedule(models.Model):
         return timing.PRESETS.get(self.cron, f"Cron {self.cron}")
 
     @property
+    def fingerprint(self) -> str:
+        """A digest of what the form sets, by which a page that shows an older state is recognised."""
+        state = [self.pk, self.cron, self.time_zone, self.skip_unchanged, self.parameters]
+        return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def in_words(self) -> str:
+        if self.parameters is None:
+            parameters = "the live run's parameters"
+        else:
+            parameters = ", ".join(parameters_in_words(self.parameters)) or "the default parameters"
+        skipping = "unless nothing has changed" if self.skip_unchanged else "even if nothing has changed"
+        return f"{self.when} ({self.time_zone}), {skipping}, with {parameters}."
+
+    @property
     def next_runs(self) -> list[datetime]:
         if self.next_run_at is None:
             return []
@@ -66,9 +83,10 @@ def _delete_task(instance: Schedule, **kwargs: Any) -> None:
 
 class AlertQuerySet(AdminsQuerySet):
     def open(self) -> Self:
-        """A held run needs no more attention once it, or a later run, is live."""
-        settled = models.Q(held=True, job__dataset__deployment__run__created_at__gte=models.F("job__started_at"))
-        return self.filter(dismissed=False).exclude(pk__in=Alert.objects.filter(settled).values("pk"))
+        """Those that still need attention. A held run needs none once it, or a later run, has gone live."""
+        accepted = Run.objects.filter(dataset=models.OuterRef("job__dataset"), status=RunStatus.ACCEPTED)
+        superseded = models.Exists(accepted.filter(job__gte=models.OuterRef("job")))
+        return self.filter(dismissed=False).exclude(superseded, held=True)
 
 
 class Alert(models.Model):
@@ -77,7 +95,6 @@ class Alert(models.Model):
     job = models.OneToOneField(Job, models.CASCADE, related_name="+")
     held = models.BooleanField(default=False)
     run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="+", help_text="Until pruned.")
-    mailed = models.BooleanField(default=False)
     dismissed = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 

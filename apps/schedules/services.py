@@ -1,26 +1,49 @@
 """What can be done to a schedule."""
 
+from copy import copy
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import connection, transaction
+from django.urls import reverse
 from django.utils import timezone
 from django_celery_beat.models import CrontabSchedule, PeriodicTask
 from rest_framework import serializers
 
 from apps.accounts.models import User
+from apps.audit.models import Action, record
 from apps.datasets.models import Dataset
-from apps.jobs.models import Job, JobQuerySet, Status
+from apps.jobs.models import Job, JobQuerySet
 from apps.jobs.services import submit
 from apps.schedules import jobs, timing
 from apps.schedules.models import Schedule
+from apps.training.models import RunStatus
 from apps.training.serving import live_run
 from locpromo.engine import catalogue
+from locpromo.errors import Link, Refusal
 from locpromo.web.inputs import Number
 
 TASK = "apps.schedules.tasks.start_due_runs"
 CLOCK_SKEW = timedelta(seconds=5)  # between the scheduler's machine and a worker's
+CLOCK_PUT_BACK = timedelta(minutes=1)  # less than this may be skew
+CLOCK_FIELDS = ("cron", "time_zone", "paused")
+_LOCKED = Schedule.objects.select_for_update(of=["self"])
+
+
+class Deleted(Refusal):
+    def __init__(self) -> None:
+        link = Link("See the schedules", reverse("schedules:index"))
+        super().__init__("This schedule has been deleted meanwhile, so nothing was done.", next_step=link)
+
+
+class ChangedMeanwhile(Refusal):
+    def __init__(self, schedule: Schedule) -> None:
+        if schedule.pk:
+            message = f"This schedule has been set meanwhile, and is left as it now is: {schedule.in_words}"
+            super().__init__(message, next_step=Link("See the schedule", schedule.get_absolute_url()))
+        else:
+            super().__init__("This schedule has been deleted meanwhile, and is left so.")
 
 
 class ChoicesSerializer(serializers.Serializer):
@@ -43,22 +66,65 @@ def blank_schedule(**fields: Any) -> Schedule:
 
 
 @transaction.atomic
-def set_schedule(*, dataset: Dataset, **choices: Any) -> Schedule:
-    """Create the data set's schedule, or change the choices that are given: see `ChoicesSerializer`."""
+def set_schedule(*, dataset: Dataset, user: User | None = None, shown: str | None = None, **choices: Any) -> Schedule:
+    """Create the data set's schedule, or change the choices that are given: see `ChoicesSerializer`.
+
+    `shown` is the fingerprint of the schedule as the user's page showed it.
+    """
     # There may be no row to lock yet, and two first requests must still take turns.
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(hashtext('schedule'), %s::int)", [dataset.pk])
-    existing = Schedule.objects.select_for_update(of=["self"]).filter(dataset=dataset).first()
-    schedule = existing or blank_schedule(dataset=dataset)
-    before = schedule.cron, schedule.time_zone, schedule.paused
+    before = _LOCKED.filter(dataset=dataset).first() or blank_schedule(dataset=dataset)
+    schedule = _with_choices(before, choices)
+    if shown not in (None, before.fingerprint) and not (before.pk and schedule.fingerprint == before.fingerprint):
+        raise ChangedMeanwhile(before)
+    return _save(schedule, before, user)
+
+
+@transaction.atomic
+def change(*, schedule: Schedule, user: User | None, **choices: Any) -> Schedule:
+    """Change, pause or resume a schedule that exists. One that was deleted meanwhile is not brought back."""
+    before = _locked(schedule)
+    return _save(_with_choices(before, choices), before, user)
+
+
+@transaction.atomic
+def delete(*, schedule: Schedule, user: User | None, shown: str | None = None) -> None:
+    """Deleting it again changes nothing."""
+    if current := _LOCKED.filter(pk=schedule.pk).first():
+        if shown not in (None, current.fingerprint):
+            raise ChangedMeanwhile(current)
+        record(Action.SCHEDULE, by=user, subject=current.dataset, detail=f"Deleted: {current.in_words}")
+        current.delete()
+
+
+def _locked(schedule: Schedule) -> Schedule:
+    if current := _LOCKED.filter(pk=schedule.pk).first():
+        return current
+    raise Deleted
+
+
+def _with_choices(before: Schedule, choices: dict[str, Any]) -> Schedule:
+    schedule = copy(before)
     for name, value in choices.items():
         setattr(schedule, name, value)
     schedule.cron = " ".join(schedule.cron.lower().split())
     if schedule.parameters is not None:
         schedule.parameters = catalogue.checked_parameters(schedule.parameters, catalogue.SERVED)
-    if not existing or before != (schedule.cron, schedule.time_zone, schedule.paused):
+    return schedule
+
+
+def _save(schedule: Schedule, before: Schedule, user: User | None) -> Schedule:
+    changes = []
+    if not before.pk or schedule.fingerprint != before.fingerprint:
+        changes.append(f"Set: {schedule.in_words}")
+    if schedule.paused != before.paused:
+        changes.append("Paused." if schedule.paused else "Resumed.")
+    if not before.pk or any(getattr(schedule, name) != getattr(before, name) for name in CLOCK_FIELDS):
         _set_clock(schedule)
-    schedule.save()
+    if changes:
+        schedule.save()
+        record(Action.SCHEDULE, by=user, subject=schedule.dataset, detail=" ".join(changes))
     return schedule
 
 
@@ -80,9 +146,24 @@ def runs_of(dataset: Dataset) -> JobQuerySet:
 @transaction.atomic
 def run_now(*, schedule: Schedule, user: User | None) -> Job:
     """Even if it is paused or nothing has changed. A run that is under way is not doubled."""
-    schedule.refresh_from_db(from_queryset=Schedule.objects.select_for_update(of=["self"]))
+    schedule = _locked(schedule)
+    if under_way := runs_of(schedule.dataset).unfinished().first():
+        return under_way
     Schedule.objects.filter(pk=schedule.pk).update(skipped_at=None, skipped_because="")
-    return runs_of(schedule.dataset).unfinished().first() or _submit(schedule, user)
+    return _submit(schedule, user)
+
+
+def correct_next_runs() -> None:
+    """Bring forward each next run that passes over an earlier one, as it does after the clock is put back."""
+    for key in Schedule.objects.filter(paused=False).values_list("pk", flat=True):
+        with transaction.atomic():
+            schedule = _LOCKED.filter(pk=key).first()
+            if not (schedule and schedule.next_run_at):
+                continue
+            (latest,) = timing.next_runs(schedule.cron, schedule.time_zone, timezone.now() + CLOCK_PUT_BACK)
+            if schedule.next_run_at > latest:
+                _set_clock(schedule)
+                schedule.save()
 
 
 def start_due_runs() -> None:
@@ -110,12 +191,14 @@ def _why_skip(schedule: Schedule) -> str:
     # Any kept run counts, live or not: making it again would repeat a held run, or undo a roll-back.
     parameters = live.parameters if schedule.parameters is None else schedule.parameters
     alike = dataset.runs.filter(data_version=dataset.version, parameters=parameters, seed=live.seed)
-    same = alike.exclude(job__status__in=[Status.FAILED, Status.CANCELLED]).first()
+    same = alike.exclude(status=RunStatus.UNCHECKED).first()
     return f"Nothing had changed since run {same.pk}." if same else ""
 
 
 def _submit(schedule: Schedule, user: User | None) -> Job:
     dataset = schedule.dataset
-    return submit(
-        jobs.retrain, {"parameters": schedule.parameters}, title=f"Retrain {dataset}", user=user, dataset=dataset
-    )
+    title = f"Retrain {dataset}"
+    job = submit(jobs.retrain, {"parameters": schedule.parameters}, title=title, user=user, dataset=dataset)
+    how = "Started with Run now" if user else "Started by the schedule"
+    record(Action.TRAINING, by=user, subject=dataset, detail=f"{how}, as job {job.pk}.")
+    return job

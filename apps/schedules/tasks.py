@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from apps.schedules import alerts, services
+from apps.schedules import services
 
 
 @shared_task
@@ -10,6 +10,6 @@ def start_due_runs() -> None:
 
 @shared_task
 def catch_up() -> None:
-    """A schedule's own wake-up is lost if the broker is down at that moment, and an alert's mail if its server is."""
+    """A schedule's own wake-up is lost if the broker is down at that moment, or the clock has been put back."""
+    services.correct_next_runs()
     services.start_due_runs()
-    alerts.send_unsent()

@@ -38,11 +38,14 @@ def edit(request: SignedInRequest, dataset: str) -> HttpResponse:
     """It creates the schedule too."""
     found, problem = dataset_for(request.user, dataset), ""
     schedule = Schedule.objects.filter(dataset=found).first() or services.blank_schedule(dataset=found)
-    form = vars(schedule)
+    form, shown = vars(schedule), schedule.fingerprint
     if request.method == "POST":
-        form = _submitted(request.POST)
+        form, shown = _submitted(request.POST), request.POST.get("shown") or schedule.fingerprint
         try:
-            return redirect(services.set_schedule(dataset=found, **checked(services.ChoicesSerializer, form)))
+            choices = checked(services.ChoicesSerializer, form)
+            return redirect(services.set_schedule(dataset=found, user=request.user, shown=shown, **choices))
+        except services.ChangedMeanwhile as change:
+            problem, shown = f"{change} Save again to set what you chose instead.", schedule.fingerprint
         except Refusal as error:
             problem = str(error)
     live = live_run(found)
@@ -52,7 +55,7 @@ def edit(request: SignedInRequest, dataset: str) -> HttpResponse:
         for key in catalogue.SERVED
         if (recipe := catalogue.MODELS[key]).parameters
     ]
-    context = {"schedule": schedule, "form": form, "problem": problem, "models": models}
+    context = {"schedule": schedule, "form": form, "shown": shown, "problem": problem, "models": models}
     context |= {"presets": timing.PRESETS, "zones": time_zones()} | _preview(form)
     return render(request, "schedules/edit.html", context, status=400 if problem else 200)
 
@@ -75,7 +78,7 @@ def detail(request: SignedInRequest, schedule: int) -> HttpResponse:
 @for_admins
 @require_POST
 def run(request: SignedInRequest, schedule: int) -> HttpResponse:
-    found = _schedule(request, schedule)
+    found = _still_there(request, schedule)
     services.run_now(schedule=found, user=request.user)
     return redirect(found)
 
@@ -83,15 +86,17 @@ def run(request: SignedInRequest, schedule: int) -> HttpResponse:
 @for_admins
 @require_POST
 def pause(request: SignedInRequest, schedule: int) -> HttpResponse:
-    dataset = _schedule(request, schedule).dataset
-    return redirect(services.set_schedule(dataset=dataset, paused="resume" not in request.POST))
+    found, paused = _still_there(request, schedule), "resume" not in request.POST
+    if found.paused == paused:
+        messages.info(request, f"It had already been {'paused' if paused else 'resumed'}.")
+    return redirect(services.change(schedule=found, user=request.user, paused=paused))
 
 
 @for_admins
 @require_POST
 def delete(request: SignedInRequest, schedule: int) -> HttpResponse:
-    found = _schedule(request, schedule)
-    found.delete()
+    found = _still_there(request, schedule)
+    services.delete(schedule=found, user=request.user, shown=request.POST.get("shown"))
     messages.success(request, f"{found.dataset} is no longer retrained on a schedule.")
     return redirect("schedules:index")
 
@@ -99,12 +104,20 @@ def delete(request: SignedInRequest, schedule: int) -> HttpResponse:
 @for_admins
 @require_POST
 def dismiss(request: SignedInRequest, alert: int) -> HttpResponse:
-    alerts.dismiss(get_object_or_404(Alert.objects.visible_to(request.user), pk=alert))
+    if found := Alert.objects.visible_to(request.user).filter(pk=alert).first():  # else it went with its job
+        alerts.dismiss(found, request.user)
     return redirect("operations:overview")
 
 
 def _schedule(request: SignedInRequest, pk: int) -> Schedule:
     return get_object_or_404(Schedule.objects.visible_to(request.user).select_related("dataset"), pk=pk)
+
+
+def _still_there(request: SignedInRequest, pk: int) -> Schedule:
+    """The schedule that a form acts on. Its page may have been open since before it was deleted."""
+    if found := Schedule.objects.visible_to(request.user).select_related("dataset").filter(pk=pk).first():
+        return found
+    raise services.Deleted
 
 
 def _submitted(form: QueryDict) -> dict[str, Any]:

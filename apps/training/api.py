@@ -9,9 +9,9 @@ from rest_framework.views import APIView
 
 from apps.datasets.access import InDataset
 from apps.jobs.api import JobSerializer, accepted
-from apps.training import rollout, scoring
+from apps.training import scoring
 from apps.training.models import Run
-from apps.training.services import start_training
+from apps.training.services import make_live, start_training
 from locpromo.engine import catalogue
 from locpromo.web import rates
 from locpromo.web.api import user_of
@@ -27,8 +27,19 @@ class FittingSerializer(serializers.Serializer):
     )
 
 
+class TrainingSerializer(FittingSerializer):
+    seed = serializers.IntegerField(required=False, min_value=0, max_value=2**31 - 1, help_text="Else the live run's.")
+    defaults = serializers.BooleanField(default=False, help_text="Start from the defaults, and not the live run.")
+
+
+class GoLiveSerializer(serializers.Serializer):
+    anyway = serializers.BooleanField(default=False, help_text="Needed for a run that was held.")
+
+
 class RunSerializer(serializers.ModelSerializer):
-    live = serializers.SerializerMethodField()
+    live = serializers.BooleanField(source="is_live")
+    servable = serializers.BooleanField(source="is_servable", help_text="If not, it is rebuilt before it serves.")
+    held_because = serializers.ListField(child=serializers.CharField())
     facts = serializers.SerializerMethodField()
 
     class Meta:
@@ -36,6 +47,10 @@ class RunSerializer(serializers.ModelSerializer):
         fields = (
             "id",
             "live",
+            "status",
+            "held_because",
+            "servable",
+            "rebuild_job",
             "data_version",
             "checkins",
             "seed",
@@ -44,9 +59,6 @@ class RunSerializer(serializers.ModelSerializer):
             "inferred_ties",
             "created_at",
         )
-
-    def get_live(self, run: Run) -> bool:
-        return hasattr(run, "deployment")
 
     def get_facts(self, run: Run) -> dict[str, dict[str, str]]:
         return {key: dict(facts) for key, facts in run.facts.items()}
@@ -63,17 +75,19 @@ class RunViewSet(InDataset, viewsets.ReadOnlyModelViewSet):
     def get_queryset(self) -> QuerySet:
         return self.dataset.runs.select_related("deployment")
 
-    @extend_schema(request=FittingSerializer, responses={202: JobSerializer})
+    @extend_schema(request=TrainingSerializer, responses={202: JobSerializer})
     def create(self, request: Request, dataset: str) -> Response:
-        """Train on all the data, and make the result live."""
-        job = start_training(dataset=self.dataset, user=user_of(request), **checked(FittingSerializer, request.data))
+        """Train on all the data, and make the result live. What is not given stays as the live run has it."""
+        job = start_training(dataset=self.dataset, user=user_of(request), **checked(TrainingSerializer, request.data))
         return accepted(request, job)
 
-    @extend_schema(request=None)
+    @extend_schema(request=GoLiveSerializer, responses={200: RunSerializer, 202: JobSerializer})
     @action(detail=True, methods=["post"], url_path="go-live")
     def go_live(self, request: Request, dataset: str, run: int) -> Response:
-        """Serve this run, be it newer or older than the live one."""
-        rollout.go_live(self.get_object(), user_of(request))
+        """Serve this run, be it newer or older than the live one. If it is not servable, a job rebuilds it first."""
+        number, asked = self.get_object().pk, checked(GoLiveSerializer, request.data)
+        if job := make_live(dataset=self.dataset, number=number, user=user_of(request), **asked):
+            return accepted(request, job)
         return Response(self.get_serializer(self.get_object()).data)
 
 

@@ -9,12 +9,10 @@ from django.conf import settings
 
 from apps.training.models import Run
 from locpromo import storage
-from locpromo.errors import Refusal
 
 
-class Damaged(Refusal):
-    def __init__(self, run: Run) -> None:
-        super().__init__(f"The model files of {run} are damaged or missing. Train again, or restore a backup.")
+class Damaged(Exception):
+    """A run's files are missing, or are not what was written."""
 
 
 def checksums_of(folder: Path) -> dict[str, str]:
@@ -41,7 +39,7 @@ def sound_folder(run: Run) -> Path:
             if _is_sound(run, folder := storage.local_folder(run.folder)):
                 return folder
         storage.drop_copy(run.folder)
-    raise Damaged(run)
+    raise Damaged
 
 
 def vouch_for(run: Run) -> None:

@@ -1,21 +1,45 @@
-from typing import Any
+from functools import cache
+from typing import Any, Self
 from uuid import uuid4
 
 from django.db import models, transaction
-from django.db.models.signals import post_delete, post_save
+from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
 from apps.datasets.models import AnalystsQuerySet, Dataset
 from apps.jobs.models import Job
 from locpromo.storage import delete_folder
 
+# The lane of every job that makes or rebuilds a run. They never overlap, so a later run always has the later data.
+MODELS_LANE = "models of {dataset}"
+INFERRED_TIES = "The data has no friend list, so friendships here are inferred from repeated visits together."
+
+
+class RunStatus(models.TextChoices):
+    UNCHECKED = "unchecked"  # just fitted: its job has yet to make it live or hold it
+    HELD = "held"
+    ACCEPTED = "accepted"  # it is live, or has been
+
+
+class RunQuerySet(AnalystsQuerySet):
+    def live(self) -> Self:
+        return self.filter(deployment__isnull=False)
+
+    def servable(self) -> Self:
+        """Those that have files which this code can read."""
+        return self.filter(signature=code_signature())
+
+    def unservable(self) -> Self:
+        return self.exclude(signature=code_signature())
+
 
 class Run(models.Model):
-    """The served models, fitted once on one version of a data set. It never changes."""
+    """The served models of one version of a data set. Its rows, seed and parameters are enough to rebuild its files."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="runs")
     job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")
-    token = models.UUIDField(default=uuid4, unique=True, editable=False)
+    status = models.CharField(max_length=10, choices=RunStatus, default=RunStatus.UNCHECKED)
+    held_because = models.JSONField(default=list, help_text="Sentences. They stay if it goes live anyway.")
     data_version = models.PositiveBigIntegerField()
     marks = models.JSONField(help_text="The data set's marks. Rows past them arrived later.")
     checkins = models.PositiveBigIntegerField()
@@ -23,11 +47,18 @@ class Run(models.Model):
     parameters = models.JSONField(default=dict, help_text="By model, where they differ from the defaults.")
     facts = models.JSONField(default=dict, help_text="What each model learned.")
     inferred_ties = models.PositiveIntegerField(null=True, help_text="Set where the data has no friend list.")
-    checksums = models.JSONField(default=dict, editable=False, help_text="SHA-256, by file.")
-    has_been_live = models.BooleanField(default=False, help_text="Only such a run may stand in for a damaged one.")
     created_at = models.DateTimeField(auto_now_add=True)
 
-    objects = AnalystsQuerySet.as_manager()
+    # The files. A folder never changes, so new files get a new token.
+    token = models.UUIDField(default=uuid4, unique=True, editable=False)
+    checksums = models.JSONField(default=dict, editable=False, help_text="SHA-256, by file.")
+    signature = models.CharField(max_length=64, blank=True, help_text="Of the code that made them. Blank if unusable.")
+    built_at_version = models.PositiveBigIntegerField(
+        null=True, help_text="The data set's version when they were made. Null once they are deleted."
+    )
+    rebuild_job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+", help_text="Until it succeeds.")
+
+    objects = RunQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]
@@ -43,6 +74,25 @@ class Run(models.Model):
     def ties_are_inferred(self) -> bool:
         return self.inferred_ties is not None
 
+    @property
+    def is_live(self) -> bool:
+        return hasattr(self, "deployment")
+
+    @property
+    def is_servable(self) -> bool:
+        return self.signature == code_signature()
+
+    @property
+    def tuning(self) -> str:
+        return ", ".join([f"seed {self.seed}", *parameters_in_words(self.parameters)])
+
+    @property
+    def objection(self) -> str:
+        """Why it should not go live without a second thought, or nothing."""
+        if self.status == RunStatus.HELD:
+            return " ".join([f"{self} was held.", *self.held_because])
+        return f"{self} has not been checked." if self.status == RunStatus.UNCHECKED else ""
+
 
 class Deployment(models.Model):
     """The one pointer to a data set's live run."""
@@ -55,9 +105,17 @@ class Deployment(models.Model):
         return f"{self.run} is live"
 
 
-@receiver(post_save, sender=Deployment)
-def _note_roll_out(instance: Deployment, **kwargs: Any) -> None:
-    Run.objects.filter(pk=instance.run_id).update(has_been_live=True)
+def parameters_in_words(parameters: dict[str, dict[str, float]]) -> list[str]:
+    """Such as "recommend.lore.decay = 0.5"."""
+    return [f"{key}.{name} = {value:g}" for key, values in parameters.items() for name, value in values.items()]
+
+
+@cache
+def code_signature() -> str:
+    """What a run's files must have been made by. The engine is imported only now, since most commands need none."""
+    from locpromo.engine import catalogue
+
+    return catalogue.signature()
 
 
 @receiver(post_delete, sender=Run)

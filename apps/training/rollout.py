@@ -1,37 +1,46 @@
-"""Which run is live, and which are kept."""
+"""Which run is live, which are held, and which are kept."""
 
 from django.db import transaction
-from django.db.models import F
 
 from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.datasets.models import Dataset
-from apps.training.models import Deployment, Run
-from locpromo.errors import Refusal
+from apps.training.models import Deployment, Run, RunStatus
 
 RUNS_KEPT = 5
 HELD_RUNS_KEPT = 2
 
 
+def lock(dataset: Dataset) -> Run | None:
+    """Keep others from changing the data set's runs until this transaction ends, and return the live one."""
+    list(dataset.runs.select_for_update().values_list("pk"))
+    return dataset.runs.live().first()
+
+
 @transaction.atomic
 def go_live(run: Run, user: User | None) -> None:
-    """Rolling back is the same act: one pointer moves."""
+    """Serve a run that has usable files. Rolling back is the same act: one pointer moves."""
+    lock(run.dataset)
     Deployment.objects.update_or_create(dataset_id=run.dataset_id, defaults={"run": run})
-    record(Action.ROLLOUT, by=user, subject=run.dataset, detail=f"{run} went live.")
+    detail = f"{run} went live, though it was held." if run.status == RunStatus.HELD else f"{run} went live."
+    run.status = RunStatus.ACCEPTED
+    run.save(update_fields=["status"])
+    record(Action.ROLLOUT, by=user, subject=run.dataset, detail=detail)
 
 
-def roll_back(dataset: Dataset, user: User | None, to: int | None = None) -> Run:
-    """Serve the kept run `to`, or else the one before the live one, passing over those that were held."""
-    earlier = dataset.runs.filter(pk__lt=F("dataset__deployment__run"), has_been_live=True)
-    if not (run := (earlier if to is None else dataset.runs.filter(pk=to)).first()):
-        which = "earlier run" if to is None else f"run {to}"
-        raise Refusal(f"{dataset} has no {which}. `locpromo runs` lists those that are kept.")
-    go_live(run, user)
-    return run
+@transaction.atomic
+def hold(run: Run, reasons: list[str], user: User | None) -> None:
+    """Keep a new run from going live, unless someone has already made it so."""
+    lock(run.dataset)
+    if Run.objects.filter(pk=run.pk, status=RunStatus.UNCHECKED).update(status=RunStatus.HELD, held_because=reasons):
+        record(Action.ROLLOUT, by=user, subject=run.dataset, detail=" ".join([f"{run} was held.", *reasons]))
 
 
+@transaction.atomic
 def prune(dataset: Dataset, keep: int = RUNS_KEPT) -> None:
     """Delete all but the live run and the latest few. Held runs never push out those to roll back to."""
-    proven, held = (dataset.runs.filter(has_been_live=was).values_list("pk", flat=True) for was in (True, False))
-    latest = [*proven[:keep], *held[: min(keep, HELD_RUNS_KEPT)]]
-    dataset.runs.filter(deployment=None).exclude(pk__in=latest).delete()
+    lock(dataset)
+    numbers = dataset.runs.values_list("pk", flat=True)
+    accepted = numbers.filter(status=RunStatus.ACCEPTED)[:keep]
+    held = numbers.filter(status=RunStatus.HELD)[: min(keep, HELD_RUNS_KEPT)]
+    dataset.runs.filter(deployment=None).exclude(pk__in=[*accepted, *held]).delete()

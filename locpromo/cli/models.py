@@ -16,15 +16,19 @@ PANEL = "Models"
 
 
 @app.command(rich_help_panel=PANEL)
-def train(name: Name, seed: SeedOption = 0, values: SetOption = None) -> None:
-    """Fit the served models on all the data, and make them live."""
-    parameters = terminal.parameters(values)
+def train(
+    name: Name,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**31 - 1, help="The random seed.")] = None,
+    values: SetOption = None,
+    defaults: Annotated[bool, typer.Option("--defaults", help="Forget the live run's seed and parameters.")] = False,
+) -> None:
+    """Fit the served models on all the data, and make them live. What is not given stays as the live run has it."""
+    asked: dict[str, Any] = {"seed": seed, "parameters": terminal.parameters(values), "defaults": defaults}
     with ready():
         from apps.datasets.access import named_dataset
         from apps.training.services import start_training
 
-        dataset = named_dataset(name)
-        terminal.run(start_training(dataset=dataset, user=None, seed=seed, parameters=parameters, foreground=True))
+        terminal.run(start_training(dataset=named_dataset(name), user=None, foreground=True, **asked))
 
 
 @app.command(rich_help_panel=PANEL)

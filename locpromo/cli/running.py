@@ -1,11 +1,13 @@
 """Starting the product."""
 
+import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,8 +16,13 @@ from locpromo.cli import terminal
 from locpromo.errors import Refusal
 from locpromo.runtime import servers
 
+if TYPE_CHECKING:
+    from locpromo.runtime.supervisor import Supervisor
+
 app = typer.Typer()
 PANEL = "Running"
+PROGRESS_SECONDS = 1
+STARTED = ("database", "broker", "long worker", "quick worker", "scheduler")  # among the health checks
 
 
 class Process(StrEnum):
@@ -43,7 +50,9 @@ def up(demo: Annotated[bool, typer.Option("--demo", help="Load and train a gener
         connections.close_all()
         for process in Process:
             supervisor.start(Service(process, [sys.executable, "-m", "locpromo", "serve", process, "--supervised"]))
-        supervisor.wait_until(lambda: _is_healthy(settings.HOST, settings.PORT))
+        if _once_started(supervisor).get("models") is False:
+            terminal.say(f"All that needs no models already works, at {settings.PUBLIC_URL}/")
+            _run_beside(supervisor, "await-rebuilds")
         print(f"\nlocpromo is running at {settings.PUBLIC_URL}/\n")
         for role, link in links.items():
             print(f"  Sign in as {role + ':':9}{link}")
@@ -79,9 +88,10 @@ def compile_ahead() -> None:
 
 @app.command(rich_help_panel=PANEL)
 def migrate() -> None:
-    """Create or upgrade the database's tables. Every command but `serve` does this by itself."""
+    """Create or upgrade the database's tables, and rebuild the live models that this version cannot read."""
     with bootstrap.ready():
         terminal.say("The database is up to date.")
+        terminal.rebuild_models()
 
 
 @app.command(
@@ -110,6 +120,23 @@ def prepare_demo() -> None:
         demo.prepare(progress)
 
 
+@app.command(hidden=True)
+def await_rebuilds() -> None:
+    """Show the workers' progress until each live run serves, or its rebuild has failed."""
+    with bootstrap.connected():
+        from apps.training import readiness
+
+        readiness.start_rebuilds(retry_now=True)
+        said = ""
+        while pending := [run for run in readiness.unready_runs() if not readiness.has_failed(run)]:
+            line = readiness.problem_of(pending[0]) + (f" After it: {len(pending) - 1} more." if pending[1:] else "")
+            if line != said:
+                terminal.say(said := line)
+            time.sleep(PROGRESS_SECONDS)
+        if problems := readiness.problems():
+            terminal.say(*problems, "Until they are rebuilt or trained afresh, locpromo is not healthy.")
+
+
 def _demo_links() -> dict[str, str]:
     from apps.accounts.services import sign_in_link
     from apps.operations import demo_state
@@ -133,14 +160,40 @@ def _first_link() -> dict[str, str]:
     return {Role.ADMIN: sign_in_link(admins[0])} if admins and not any(a.has_usable_password() for a in admins) else {}
 
 
-def _is_healthy(host: str, port: int) -> bool:
+def _run_beside(supervisor: "Supervisor", command: str) -> None:
+    """Wait for a command in a process of its own, so that the supervisor keeps watch and never loads the engine."""
+    with subprocess.Popen([sys.executable, "-m", "locpromo", command]) as process:
+        try:
+            supervisor.wait_until(lambda: process.poll() is not None)
+        finally:
+            process.terminate()
+
+
+def _once_started(supervisor: "Supervisor") -> dict[str, bool]:
+    """Wait until every server and process is up, and return the health checks as they then are."""
+    checks: dict[str, bool] = {}
+
+    def has_started() -> bool:
+        nonlocal checks
+        checks = _health()
+        return all(map(checks.get, STARTED))
+
+    supervisor.wait_until(has_started)
+    return checks
+
+
+def _health() -> dict[str, bool]:
+    """The web server's health checks, or none while it does not answer."""
     from http.client import HTTPConnection, HTTPException
 
-    connection = HTTPConnection({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port, timeout=2)
+    from django.conf import settings
+
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.HOST, settings.HOST)
+    connection = HTTPConnection(host, settings.PORT, timeout=2)
     try:
         connection.request("GET", "/healthz", headers={"Host": "localhost"})
-        return connection.getresponse().status == 200
-    except (OSError, HTTPException):
-        return False
+        return json.load(connection.getresponse())
+    except (OSError, HTTPException, ValueError):
+        return {}
     finally:
         connection.close()

@@ -29,15 +29,15 @@ def schedule(
         choices["parameters"] = terminal.parameters(values) or None
     with ready():
         from apps.datasets.access import named_dataset
-        from apps.schedules.models import Schedule
-        from apps.schedules.services import set_schedule
+        from apps.schedules import services
 
         dataset = named_dataset(name)
         if delete:
-            Schedule.objects.filter(dataset=dataset).delete()
+            if hasattr(dataset, "schedule"):
+                services.delete(schedule=dataset.schedule, user=None)
             terminal.say(f"{dataset} has no schedule now.")
             return
-        saved = set_schedule(dataset=dataset, **choices)
+        saved = services.set_schedule(dataset=dataset, **choices)
     terminal.say(f"{saved.when} ({saved.time_zone}). " + ("It is paused." if saved.paused else "The next runs:"))
     for run in saved.next_runs:
         print(run.isoformat())
@@ -67,12 +67,13 @@ def runs(name: Name, form: FormatOption = Format.TABLE) -> None:
     """List the trained runs that are kept, the newest first."""
     with ready():
         from apps.datasets.access import named_dataset
+        from apps.training.models import RunStatus
 
         rows = []
-        for run in named_dataset(name).runs.select_related("deployment", "job"):
-            reasons = run.job.result.get("details", {}).get("reasons", []) if run.job else []
-            state = "live" if hasattr(run, "deployment") else "held" if reasons and not run.has_been_live else "kept"
-            rows.append((run.pk, state, run.created_at.isoformat(timespec="seconds"), run.checkins, " ".join(reasons)))
+        for run in named_dataset(name).runs.select_related("deployment"):
+            state = "live" if run.is_live else "kept" if run.status == RunStatus.ACCEPTED else run.status
+            trained_at = run.created_at.isoformat(timespec="seconds")
+            rows.append((run.pk, state, trained_at, run.checkins, " ".join(run.held_because)))
     _show(rows, ["run", "state", "trained_at", "checkins", "held_because"], form)
 
 
@@ -84,15 +85,23 @@ def rollback(
     """Serve the run before the live one, passing over those that were held."""
     with ready():
         from apps.datasets.access import named_dataset
-        from apps.training.rollout import roll_back
+        from apps.training.services import make_live, run_before_live
 
-        run = roll_back(named_dataset(name), None, to)
-    terminal.say(f"{run} is live.")
+        dataset = named_dataset(name)
+        number = run_before_live(dataset).pk if to is None else to
+        objections = [run.objection for run in dataset.runs.filter(pk=number) if run.objection]
+        # Naming a held run is deliberate enough, and its reasons are printed.
+        job = make_live(dataset=dataset, number=number, user=None, anyway=True)
+        terminal.say(*objections)
+        if job:
+            terminal.run_first(job)
+        else:
+            terminal.say(f"Run {number} is live.")
 
 
 @app.command(rich_help_panel="Running")
 def status(form: FormatOption = Format.TABLE) -> None:
-    """Show services, queues, disk and live models. It exits with 1 if a service is down or the disk is nearly full."""
+    """Show services, queues, disk and live models. It exits with 1 unless all is healthy."""
     with ready():
         from django.contrib.humanize.templatetags.humanize import naturaltime
         from django.template.defaultfilters import filesizeformat
@@ -106,6 +115,7 @@ def status(form: FormatOption = Format.TABLE) -> None:
     for model in now.models:
         age = f"run {model.run}, trained {naturaltime(model.trained_at)}" if model.trained_at else "not trained"
         rows.append((f"models of {model.dataset}", age))
+    rows += [("problem", text) for text in now.problems]
     rows += [("alerts", str(now.alerts)), ("venue requests", str(now.pending_requests))]
     _show([(part, state.replace("\N{NO-BREAK SPACE}", " ")) for part, state in rows], ["part", "state"], form)
     raise typer.Exit(0 if now.healthy else 1)

@@ -90,6 +90,26 @@ def run(job: "Job") -> "Job":
     return job
 
 
+def run_first(job: "Job") -> "Job":
+    """Run a job that the user did not ask for but has to wait for, and say so before it begins."""
+    say(f"This job has to be done first: {job}.")
+    return run(job)
+
+
+def rebuild_models() -> None:
+    """Rebuild here each live run that cannot be served. One that fails is reported, and the others go on."""
+    from apps.training import readiness
+
+    jobs = readiness.start_rebuilds(retry_now=True)
+    for number, job in enumerate(jobs, 1):
+        say(f"{job} ({number} of {len(jobs)})...")
+        try:
+            run(job)
+        except Refusal as failure:
+            say(str(failure))
+    say(*readiness.problems())
+
+
 def show(frame: "pl.DataFrame", form: Format) -> None:
     if form == Format.CSV:
         sys.stdout.buffer.write(frame.write_csv().encode())

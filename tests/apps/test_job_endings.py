@@ -1,14 +1,17 @@
 """However a job ends, `job_ended` says so once."""
 
+import logging
 from datetime import timedelta
 
 import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from apps.jobs import runner, services
+from apps.audit.models import Event
+from apps.jobs import kinds, runner, services
 from apps.jobs.models import Job
 from apps.jobs.signals import job_ended
+from locpromo.errors import Refusal
 
 
 @pytest.fixture
@@ -35,6 +38,8 @@ def job_with(**fields):
     [
         ({"attempts": 1}, []),
         ({"attempts": 3}, ["failed"]),
+        ({"attempts": 5, "excused_attempts": 3}, []),
+        ({"attempts": 6, "excused_attempts": 3}, ["failed"]),
         ({"foreground": True}, ["failed"]),
         ({"cancelling": True}, ["cancelled"]),
         ({"attempts": 3, "foreground": True, "cancelling": True, "result": {"summary": "Committed."}}, ["done"]),
@@ -53,3 +58,41 @@ def test_a_job_that_is_delivered_twice_and_then_cancelled_is_announced_once(endi
         runner.run(job.pk)
     services.cancel(job)
     assert endings() == ["failed"]
+
+
+def test_a_job_whose_last_heartbeat_is_tomorrow_starts_again(endings):
+    job = Job.objects.create(status="running", attempts=1, signalled_at=timezone.now() + timedelta(days=1))
+    services.settle_lost(grace=timedelta(0))
+    job.refresh_from_db()
+    assert job.status == "queued"
+
+
+@pytest.mark.parametrize(
+    "fields", [{"kind": "gone.away"}, {"kind": "training.gone"}, {"kind": "training.train", "parameters": {"old": 1}}]
+)
+def test_a_job_that_another_version_queued_says_so(endings, fields):
+    with pytest.raises(Refusal, match="queued by another version"):
+        services.run_here(job_with(**fields))
+
+
+@pytest.mark.parametrize("fault", [Refusal, ValueError])
+def test_the_log_never_quotes_what_a_job_failed_on(endings, fault, monkeypatch, caplog):
+    user_id = "someone-" + "who-may-be-erased"
+
+    def work(job, progress):
+        raise fault(f"Row 3 has {user_id}")
+
+    monkeypatch.setitem(kinds._kinds, "jobs.work", kinds.Kind("jobs.work", work, "long", False, False, ""))
+    with caplog.at_level(logging.INFO):
+        runner.run(job_with(kind="jobs.work").pk)
+    assert "Failed after" in caplog.text and user_id not in caplog.text
+
+
+def test_cancelling_is_audited_once_and_a_job_that_has_ended_says_so(cast, endings, visit):
+    browser, job = visit(cast.analyst), job_with(kind="datasets.import_files")
+    for _ in range(2):
+        assert browser.post(f"/jobs/{job.pk}/cancel/").status_code == 302
+    events = Event.objects.filter(action="job", detail__startswith=f"Job {job.pk},")
+    assert ([event.actor for event in events], endings()) == ([cast.analyst.username], ["cancelled"])
+    done = job_with(kind="datasets.import_files", status="done", result={"summary": "Added."})
+    assert "has finished meanwhile, so it was not cancelled" in browser.post(f"/jobs/{done.pk}/cancel/").text

@@ -40,15 +40,15 @@ def test_a_run_records_its_settings_and_rolling_back_restores_the_old_answers(cl
     assert client.post(f"/api/v1/datasets/{village}/runs/{first.pk}/go-live/").json()["live"]
     assert recommended(client, village, user_id=who, model="lore") == before
     for _ in range(rollout.RUNS_KEPT + 1):  # held ones
-        village.runs.create(data_version=1, marks={}, checkins=0, seed=0)
+        village.runs.create(data_version=1, marks={}, checkins=0, seed=0, status="held")
     rollout.prune(village)
-    assert village.runs.filter(has_been_live=True).count() == 2
+    assert village.runs.filter(status="accepted").count() == 2
     rollout.prune(village, keep=0)
     assert list(village.runs.all()) == [first]
 
 
 def test_one_check_in_is_enough_to_train_and_serve(client, name):
-    rows = tables([("u", "a", "2024-01-01T00:00Z")], [("a", 1, 1, "A", []), ("b", 1, 1.01, "B", [])])
+    rows = tables([("u", "a", "2024-01-01T00:00Z")], [("a", 1, 1, "A", []), ("b", 1, 1.01, "B", ["Bar"])])
     dataset = trained(add_tables(name=name, tables=rows)[0])
     assert [entry["venue"]["name"] for entry in recommended(client, name, user_id="u")] == ["B"]
     warnings = " ".join(client.get(f"/api/v1/venues/{busiest(dataset)[0].pk}/plan/").json()["warnings"])

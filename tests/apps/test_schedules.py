@@ -1,7 +1,7 @@
 import email
 import email.policy
 import json
-import socket
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
@@ -14,10 +14,12 @@ from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
 from apps.accounts.services import add_user
+from apps.audit.models import Event
 from apps.datasets.services import add_tables, delete
 from apps.jobs.models import Job
 from apps.jobs.signals import announce_end
-from apps.schedules import alerts, services
+from apps.outbox.models import Message
+from apps.schedules import alerts, services, tasks
 from apps.schedules.models import Alert, Schedule
 from apps.training import rollout
 from apps.training.services import start_training
@@ -68,6 +70,14 @@ def mail_to(user):
     return [letter for letter in letters if user.email in letter.get("To", "")]
 
 
+def audited(dataset, action):
+    return list(Event.objects.filter(subject=str(dataset), action=action).reverse().values_list("actor", "detail"))
+
+
+def shown_by(page):
+    return re.search(r'name="shown" value="(\w+)"', page.text)[1]
+
+
 def open_alerts(dataset):
     return list(Alert.objects.open().filter(job__dataset=dataset))
 
@@ -87,12 +97,11 @@ def test_a_run_is_skipped_when_nothing_changed_unless_told_otherwise(schedule):
     assert len(fire(schedule)) == 1
 
 
-@pytest.mark.parametrize("ending", ["failed", "cancelled"])
-def test_a_run_that_did_not_get_to_its_end_is_no_reason_to_skip(name, ending):
-    dataset = visited(name, 1, 2)
-    job = succeeded(start_training(dataset=dataset, user=None))
-    Job.objects.filter(pk=job.pk).update(status=ending)
-    assert len(fire(services.set_schedule(dataset=dataset, cron=LEAP_DAY))) == 1
+def test_a_run_that_was_never_checked_is_no_reason_to_skip(schedule):
+    visited(schedule.dataset.name, 4)
+    schedule.dataset.refresh_from_db()
+    schedule.dataset.runs.create(data_version=schedule.dataset.version, marks={}, checkins=0, seed=0)
+    assert len(fire(schedule)) == 1
 
 
 def test_a_run_never_starts_beside_the_one_before(schedule):
@@ -109,7 +118,7 @@ def test_a_run_keeps_the_live_seed_and_parameters(name):
     assert (live.job, live.seed, live.parameters) == (job, 7, {"recommend.lore": {"decay": 0.5}})
 
 
-def test_a_held_run_is_told_once_is_not_repeated_and_goes_live_in_one_click(schedule, reader, visit):
+def test_a_held_run_is_told_once_is_not_repeated_and_goes_live_anyway(schedule, reader, visit):
     dataset, client = schedule.dataset, visit(reader)
     before = live_run(dataset)
     services.set_schedule(dataset=dataset, parameters={"lore": {"decay": 0.5}})
@@ -117,11 +126,11 @@ def test_a_held_run_is_told_once_is_not_repeated_and_goes_live_in_one_click(sche
     (letter,) = eventually(lambda: mail_to(reader))
     announce_end(job.pk)
     (alert,) = open_alerts(dataset)
-    assert (live_run(dataset), alert.mailed, len(fire(schedule)), len(mail_to(reader))) == (before, True, 1, 1)
+    assert (live_run(dataset), len(fire(schedule)), Message.objects.filter(to=reader.email).count()) == (before, 1, 1)
     assert "was held" in letter["Subject"] and "too few people" in letter.get_content()
     button = reverse("training:go-live", args=[alert.run_id])
     assert button in client.get(reverse("operations:overview")).text
-    client.post(button)
+    client.post(button, {"anyway": "true"})
     assert (live_run(dataset), open_alerts(dataset)) == (alert.run, [])
 
 
@@ -138,10 +147,12 @@ def test_a_pruned_held_run_cannot_go_live(schedule, cast, visit):
 def test_a_failure_is_mailed_and_listed_until_dismissed(name, reader, api):
     schedule, client = services.set_schedule(dataset=visited(name), cron=LEAP_DAY), api(reader)
     job = finished(client.post(reverse("api:schedule-run", args=[schedule.pk])).json())
-    assert "no check-ins" in eventually(lambda: mail_to(reader))[0].get_content()
+    letter = eventually(lambda: mail_to(reader))[0].get_content()
+    assert job.get_absolute_url() in letter and "no check-ins" in job.error and "no check-ins" not in letter
     (alert,) = (each for each in client.get(reverse("api:alert-list")).json()["results"] if each["job"] == job.pk)
     assert client.delete(reverse("api:alert-detail", args=[alert["id"]])).status_code == 204
     assert open_alerts(schedule.dataset) == []
+    assert [actor for actor, _ in audited(name, "alert")] == [reader.username]
 
 
 @pytest.mark.parametrize("fields", [{"routine": True}, {"foreground": True}, {"status": "cancelled"}])
@@ -151,19 +162,13 @@ def test_other_endings_raise_no_alert(site, fields):
     assert not Alert.objects.filter(job=job).exists()
 
 
-def test_mail_that_the_server_refused_is_sent_later_to_active_admins(reader, name, settings):
+def test_only_active_admins_are_mailed(reader, name):
     add_user(username=f"{name}-analyst", role="analyst", email=f"analyst-{reader.email}")
     gone = add_user(username=f"{name}-gone", role="admin", email=f"gone-{reader.email}")
     type(gone).objects.filter(pk=gone.pk).update(is_active=False)
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        settings.EMAIL_HOST, settings.EMAIL_PORT = closed.getsockname()
-        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-        alerts.raise_alert(job=Job.objects.create(status="failed", title=f"Two\nlines {name}"))
-    settings.EMAIL_BACKEND = "django.core.mail.backends.filebased.EmailBackend"
-    alerts.send_unsent()
-    (letter,) = eventually(lambda: [letter for letter in mail_to(reader) if name in letter["Subject"]])
-    assert "analyst-" not in letter["To"] and "gone-" not in letter["To"]
+    alerts.raise_alert(job=Job.objects.create(status="failed", title=f"Two\nlines {name}"))
+    mailed = Message.objects.filter(subject__contains=name, to__endswith=reader.email)
+    assert [message.to for message in mailed] == [reader.email]
 
 
 def test_the_api_creates_pauses_resumes_and_deletes(name, cast, api):
@@ -200,3 +205,65 @@ def test_commands_set_a_schedule_and_roll_back(schedule, site):
     site.run("rollback", dataset.name)
     listed = json.loads(site.run("runs", dataset.name, "--format", "json"))
     assert [(run["run"] == first.pk, run["state"]) for run in listed] == [(False, "kept"), (True, "live")]
+
+
+def test_a_held_run_says_why_and_needs_anyway(schedule, cast, visit, api):
+    dataset, before = schedule.dataset, live_run(schedule.dataset)
+    services.set_schedule(dataset=dataset, parameters={"lore": {"decay": 0.5}})
+    succeeded(services.run_now(schedule=schedule, user=cast.admin))
+    held, browser, client = dataset.runs.first(), visit(cast.analyst), api(cast.analyst)
+    row = browser.get(reverse("training:runs", args=[dataset.name])).text.partition(f'id="run-{held.pk}"')[2]
+    assert all(words in row for words in (">Held<", "too few people", "Go live anyway"))
+    actor, detail = audited(dataset, "roll-out")[-1]
+    assert (actor, detail.startswith(f"{held} was held. LORE has new parameters")) == (cast.admin.username, True)
+
+    url = reverse("api:run-go-live", args=[dataset.name, held.pk])
+    assert "too few people" in browser.post(reverse("training:go-live", args=[held.pk])).text
+    assert "too few people" in client.post(url).json()["detail"]
+    assert live_run(dataset) == before
+    assert client.post(url, {"anyway": True}).json()["live"]
+    assert audited(dataset, "roll-out")[-1] == (cast.analyst.username, f"{held} went live, though it was held.")
+
+
+def test_each_change_is_audited_once_with_who_made_it(name, cast, visit, api):
+    dataset, browser = visited(name, 1), visit(cast.admin)
+    browser.post(reverse("schedules:edit", args=[name]), {"cron": LEAP_DAY, "time_zone": "UTC"})
+    key = Schedule.objects.get(dataset=dataset).pk
+    for _ in range(2):
+        browser.post(reverse("schedules:pause", args=[key]))
+    api(cast.admin).patch(reverse("api:schedule-detail", args=[key]), {"paused": False})
+    job = succeeded(api(cast.admin).post(reverse("api:schedule-run", args=[key])).json())
+    api(cast.admin).delete(reverse("api:schedule-detail", args=[key]))
+    words = f"Cron {LEAP_DAY} (UTC), even if nothing has changed, with the live run's parameters."
+    changes = [f"Set: {words}", "Paused.", "Resumed.", f"Deleted: {words}"]
+    assert audited(dataset, "schedule") == [(cast.admin.username, change) for change in changes]
+    assert audited(dataset, "training") == [(cast.admin.username, f"Started with Run now, as job {job.pk}.")]
+
+
+def test_a_stale_form_neither_undoes_a_change_nor_brings_a_schedule_back(name, cast, visit):
+    schedule, browser = services.set_schedule(dataset=visited(name, 1), cron=LEAP_DAY), visit(cast.admin)
+    edit, stored = reverse("schedules:edit", args=[name]), Schedule.objects.filter(dataset=schedule.dataset)
+    form = {"cron": "5 3 29 2 *", "time_zone": "UTC", "shown": shown_by(browser.get(edit))}
+    services.set_schedule(dataset=schedule.dataset, time_zone="Asia/Tokyo")
+    assert "set meanwhile" in browser.post(reverse("schedules:delete", args=[schedule.pk]), form).text
+    refused = browser.post(edit, form)
+    assert "set meanwhile" in refused.text and "(Asia/Tokyo)" in refused.text and 'value="5 3 29 2 *"' in refused.text
+    assert (stored.get().cron, stored.get().time_zone) == (LEAP_DAY, "Asia/Tokyo")
+    for _ in range(2):  # the second is a repeat, after Back
+        assert browser.post(edit, form | {"shown": shown_by(refused)}).status_code == 302
+    assert stored.get().cron == "5 3 29 2 *"
+
+    form["shown"] = shown_by(browser.get(edit))
+    services.delete(schedule=schedule, user=None)
+    for url in (edit, *(reverse(f"schedules:{action}", args=[schedule.pk]) for action in ("pause", "run", "delete"))):
+        assert "deleted meanwhile" in browser.post(url, form).text
+    assert not stored.exists()
+
+
+def test_a_next_run_set_by_a_fast_clock_is_brought_forward(name):
+    schedule = services.set_schedule(dataset=visited(name, 1), cron=LEAP_DAY)
+    right, after_it = schedule.next_runs[:2]
+    Schedule.objects.filter(pk=schedule.pk).update(next_run_at=after_it)
+    tasks.catch_up()
+    schedule.refresh_from_db()
+    assert schedule.next_run_at == right

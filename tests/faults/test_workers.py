@@ -129,3 +129,25 @@ def test_a_cancelled_import_leaves_nothing(rig, sample):
             eventually(lambda beat=beat: rig.job(job).signalled_at > beat)
     assert rig.ended(job).status == "cancelled"
     assert rig.request("GET", "datasets/cancelled/").status == 404
+
+
+def test_trainings_that_wait_for_another_leave_the_second_slot_free_and_keep_their_order(rig):
+    with rig.stalling("INSERT ON training_run"):
+        trainings = [rig.start("datasets/town/runs/", json={"seed": seed}) for seed in (1, 2, 0)]
+        rig.await_stalled()
+        rig.succeeded(rig.start("datasets/town/exports/"))
+        assert [rig.job(job).status for job in trainings] == ["running", "queued", "queued"]
+    assert [rig.succeeded(job).attempts for job in trainings] == [1, 1, 1]
+    assert rig.live_run("town").job_id == trainings[-1]
+
+
+def test_a_clean_stop_of_its_worker_does_not_use_up_a_jobs_attempts(rig, sample):
+    with rig.stalling("INSERT ON datasets_dataset"):
+        job = rig.start_import("restarted", sample.folder)
+        rig.await_stalled()
+        rig.sql("UPDATE jobs_job SET excused_attempts = 0, attempts = 3 WHERE id = %s", job)  # its last attempt
+        worker = rig.service("long-worker")
+        for process in (worker, *worker.children()):
+            process.terminate()
+        eventually(lambda: rig.job(job).attempts == 4 or rig.job(job).finished_at)
+    assert rig.succeeded(job).attempts == 4

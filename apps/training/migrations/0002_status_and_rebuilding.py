@@ -1,0 +1,66 @@
+import django.db.models.deletion
+from django.db import migrations, models
+
+# The signature stays blank, so each run is rebuilt before it serves. One that outlived its job unserved was held.
+UPDATE_RUNS = """
+SET CONSTRAINTS ALL IMMEDIATE;
+UPDATE training_run SET built_at_version = data_version, held_because = coalesce(
+    (SELECT result #> '{details,reasons}' FROM jobs_job WHERE jobs_job.id = job_id), '[]'
+);
+UPDATE training_run SET status = 'held' WHERE held_because <> '[]' OR job_id IS NULL;
+UPDATE training_run SET status = 'accepted' WHERE has_been_live;
+"""
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("jobs", "0002_lanes_and_clean_stops"),
+        ("training", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="run",
+            name="built_at_version",
+            field=models.PositiveBigIntegerField(
+                help_text="The data set's version when they were made. Null once they are deleted.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="held_because",
+            field=models.JSONField(default=list, help_text="Sentences. They stay if it goes live anyway."),
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="rebuild_job",
+            field=models.ForeignKey(
+                help_text="Until it succeeds.",
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="jobs.job",
+            ),
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="signature",
+            field=models.CharField(
+                blank=True, help_text="Of the code that made them. Blank if unusable.", max_length=64
+            ),
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="status",
+            field=models.CharField(
+                choices=[("unchecked", "Unchecked"), ("held", "Held"), ("accepted", "Accepted")],
+                default="unchecked",
+                max_length=10,
+            ),
+        ),
+        migrations.RunSQL(UPDATE_RUNS),
+        migrations.RemoveField(
+            model_name="run",
+            name="has_been_live",
+        ),
+    ]
