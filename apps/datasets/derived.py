@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from locpromo.engine.private_places import PlaceKind, place_kind
+
 MAX_ZOOM = 15  # from here in, the map shows every venue
 CELL_BITS = 7  # a tile shows at most one venue in each of 128 × 128 cells
 
@@ -10,6 +12,14 @@ CELL_BITS = 7  # a tile shows at most one venue in each of 128 × 128 cells
 def folded(text: pl.Expr) -> pl.Expr:
     """In lower case with no accents, so that `cafe` finds `Café`."""
     return text.str.normalize("NFKD").str.replace_all(r"[\p{Mn}'’]", "").str.to_lowercase()
+
+
+def are_private(categories: pl.Series) -> pl.Series:
+    """Tell for each venue's list of categories whether it is a home's."""
+    distinct = categories.unique()
+    private = pl.Series([place_kind(names) == PlaceKind.PRIVATE for names in distinct.to_list()], dtype=pl.Boolean)
+    verdicts = pl.DataFrame({"categories": distinct, "private": private})
+    return categories.to_frame("categories").join(verdicts, on="categories", maintain_order="left")["private"]
 
 
 def min_zooms(lat: np.ndarray, lon: np.ndarray, visitors: np.ndarray) -> np.ndarray:

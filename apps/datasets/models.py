@@ -122,6 +122,7 @@ class Venue(Row):
     categories = ArrayField(models.TextField(), blank=True, default=list)
     location = PointField(spatial_index=False)
     search_text = models.TextField(editable=False, help_text="The name and the id, in lower case with no accents.")
+    is_private = models.BooleanField(db_default=False, editable=False, help_text="A home, by its categories.")
     visitor_count = models.PositiveIntegerField("visitors", help_text="As of the data set's summary.")
     min_zoom = models.PositiveSmallIntegerField(help_text="Further out, a busier venue covers it on the map.")
     corrected_in = models.PositiveIntegerField(null=True, editable=False, help_text="A version of the data set.")

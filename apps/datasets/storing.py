@@ -8,7 +8,7 @@ from django.db import transaction
 
 from apps.datasets import partitions, rows, tombstones
 from apps.datasets.bulk import array_literal
-from apps.datasets.derived import folded, min_zooms
+from apps.datasets.derived import are_private, folded, min_zooms
 from apps.datasets.models import CheckIn, Dataset, Friendship, OptOut, Person, Venue
 from locpromo.intake.tables import Tables
 from locpromo.progress import Progress, part, silent
@@ -105,6 +105,7 @@ def _venue_columns() -> dict[str, pl.Expr]:
     return {
         "name": pl.col("name"),
         "categories": array_literal(pl.col("categories")),
+        "is_private": pl.col("categories").map_batches(are_private, return_dtype=pl.Boolean),
         "location": pl.format("SRID=4326;POINT({} {})", "lon", "lat"),
         "search_text": folded(pl.concat_str("name", "external_id", separator=" ")),
     }
