@@ -20,6 +20,10 @@ def _count(help_text: str = "") -> serializers.IntegerField:
     return serializers.IntegerField(allow_null=True, help_text=help_text or None)
 
 
+def _numbers(help_text: str) -> serializers.ListField:
+    return serializers.ListField(child=serializers.IntegerField(), help_text=help_text)
+
+
 class PartSerializer(serializers.Serializer):
     summary = serializers.CharField(help_text="What it shows, in plain words.")
 
@@ -39,6 +43,10 @@ class VisitsSerializer(PartSerializer):
 class TimesSerializer(PartSerializer):
     hours = serializers.ListField(child=_count(), help_text="People, by local hour. Empty if times are only dates.")
     weekdays = serializers.ListField(child=_count(), help_text="People, by day from Monday.")
+    busy_days = _numbers("Days above the average by more than chance. Monday is 0.")
+    quiet_days = _numbers("Days below it by more than chance.")
+    rush_hours = _numbers("Hours above the average of the twelve busiest by more than chance.")
+    lull_hour = _count("An hour below busier ones on both sides by more than chance.")
 
 
 class AreaSerializer(PartSerializer):
@@ -57,10 +65,11 @@ class ElsewhereSerializer(PartSerializer):
 
 
 class StandingSerializer(serializers.Serializer):
-    venues = serializers.IntegerField(help_text="How many it is compared with.")
-    customers = _count("In the last 52 weeks.")
+    venues = serializers.IntegerField(help_text="All others within the radius that share a category with it.")
+    customers = _count("In the 52 weeks to `last_day`, or as many as the data covers.")
     typical_customers = _count("The others' median.")
-    ahead_of = _count("How many of the others had fewer.")
+    ahead_of = _count("How many of the others had fewer, once counts are rounded.")
+    behind = _count("How many had more.")
     came_back = serializers.FloatField(allow_null=True, help_text="The share of customers who came again.")
     typical_came_back = serializers.FloatField(allow_null=True)
 

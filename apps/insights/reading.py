@@ -7,7 +7,8 @@ from operator import or_
 import numpy as np
 import polars as pl
 from django.contrib.gis.geos import Point
-from django.db.models import F, Q
+from django.contrib.gis.measure import Distance
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from apps.datasets import partitions, rows
@@ -20,7 +21,7 @@ from locpromo.engine.network import Network
 
 PEER_RADII_KM = (2, 10, 25)
 ENOUGH_PEERS = 8
-MAX_PEERS = 30
+MAX_STAND_INS = 30
 KM_PER_DEGREE = 111
 
 
@@ -36,10 +37,12 @@ def calendar_of(venue: Venue) -> Calendar:
     return Calendar(*days_covered(venue.dataset), zone_of(venue))
 
 
-def visits_to(venues: list[Venue], calendar: Calendar, since: date = date(1900, 1, 1)) -> Q:
-    """For one or more venues of one data set."""
-    start, end = (calendar.midnight(day) for day in (since, calendar.until))
-    return Q(dataset=venues[0].dataset_id, venue__in=venues, time__gte=start, time__lt=end)
+def visits_to(venue: Venue, calendar: Calendar, since: date = date(1900, 1, 1)) -> Q:
+    return Q(venue=venue) & visits_since(since, venue.dataset, calendar)
+
+
+def visits_since(day: date, dataset: Dataset, calendar: Calendar) -> Q:
+    return Q(dataset=dataset, time__gte=calendar.midnight(day), time__lt=calendar.midnight(calendar.until))
 
 
 def read_visits(*wanted: Q) -> pl.DataFrame:
@@ -52,35 +55,41 @@ def read_visits(*wanted: Q) -> pl.DataFrame:
     return copy_out(columns, f"({source}) AS visits (person, venue, time)", values).sort("seconds", "person")
 
 
-def elsewhere(venue: Venue, people: np.ndarray, calendar: Calendar) -> tuple[Network, np.ndarray]:
-    """The check-ins of these people at other venues, as a small network, and the key of each venue in it."""
+def elsewhere(venue: Venue, people: np.ndarray, calendar: Calendar) -> tuple[Network, pl.DataFrame]:
+    """Read these people's check-ins at other venues as a small network, with each venue's `key` and `is_private`."""
     dataset = venue.dataset
     theirs = Q(dataset=dataset, person__in=people.tolist(), time__lt=calendar.midnight(calendar.until))
     visits = read_visits(theirs & ~Q(venue=venue)) if len(people) else read_visits()
     (keys, place), (_, person) = (np.unique(visits[name], return_inverse=True) for name in ("venue", "person"))
     columns = {name: rows.COLUMNS[name] for name in ("lat", "lon")}
+    columns |= {"key": ("id", pl.Int64), "is_private": ("is_private::text", pl.Boolean)}
     source = f"{partitions.name_of(Venue, dataset)} WHERE id = ANY(%s::bigint[]) ORDER BY id"
     places = copy_out(columns, source, [keys.tolist()])
     network = Network.build(
         people=len(people), person=person, venue=place, time=visits["seconds"], lat=places["lat"], lon=places["lon"]
     )
-    return network, keys
+    return network, places.select("key", "is_private")
 
 
-def peers_of(venue: Venue) -> tuple[list[Venue], int]:
-    """Visited venues nearby that share most of its categories, the nearest first, and the km within which they lie."""
-    alike = Venue.objects.filter(dataset=venue.dataset, visitor_count__gte=CROWD).exclude(pk=venue.pk).order_by("pk")
+def peers_of(venue: Venue) -> tuple[QuerySet[Venue], int]:
+    """Find every public venue nearby that shares a category with this one, and the km within which they lie."""
+    alike = Venue.objects.filter(dataset=venue.dataset, is_private=False).exclude(pk=venue.pk)
     if venue.categories:
         alike = alike.filter(categories__overlap=venue.categories)
     for km in PEER_RADII_KM:
         degrees = km / KM_PER_DEGREE / max(np.cos(np.radians(venue.lat)), 0.01)
-        around = Q()
+        indexed = Q()
         for turn in (-360, 0, 360):  # the antimeridian is no border
-            around |= Q(location__dwithin=(Point(venue.lon + turn, venue.lat, srid=4326), degrees))
-        found = list(alike.filter(around).only("dataset", "location", "categories"))
-        away = distances_km(to_points([v.lat for v in found], [v.lon for v in found]), to_points(venue.lat, venue.lon))
-        shared = [len({*other.categories} & {*venue.categories}) for other in found]
-        peers = [found[index] for index in np.lexsort((away, np.negative(shared))) if away[index] <= km][:MAX_PEERS]
-        if len(peers) >= ENOUGH_PEERS:
+            indexed |= Q(location__dwithin=(Point(venue.lon + turn, venue.lat, srid=4326), degrees))
+        peers = alike.filter(indexed, location__distance_lte=(venue.location, Distance(km=km)))
+        if peers.filter(visitor_count__gte=CROWD)[:ENOUGH_PEERS].count() == ENOUGH_PEERS:
             break
     return peers, km
+
+
+def stand_ins_for(venue: Venue) -> list[Venue]:
+    """Choose the visited peers that share most of the venue's categories, and of those the nearest."""
+    peers = list(peers_of(venue)[0].filter(visitor_count__gte=CROWD).only("location", "categories").order_by("pk"))
+    away = distances_km(to_points([v.lat for v in peers], [v.lon for v in peers]), to_points(venue.lat, venue.lon))
+    shared = [len({*other.categories} & {*venue.categories}) for other in peers]
+    return [peers[index] for index in np.lexsort((away, np.negative(shared)))[:MAX_STAND_INS]]

@@ -1,131 +1,135 @@
 """What each figure shows, in plain words. They are made from the rounded figures alone, and so give nothing more."""
 
-import calendar
 import math
-from typing import Any
+from calendar import day_name
+from datetime import date
+from itertools import groupby
 
+from django.contrib.humanize.templatetags.humanize import apnumber
 from django.utils.text import get_text_list
 
 from apps.datasets.models import CROWD, Venue
 from apps.venues.cells import centre
+from locpromo.engine.audience import Calendar, Change, Rhythm, Standing
 from locpromo.engine.geo import distances_km, to_points
 
-COMPARED = {"week": 4, "month": 3, "quarter": 2}  # periods, against as many before
-LULL_HOURS = 4  # how far on each side the busier hours may be
 COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+AROUND_KM = 0.75
+NO_WHOLE_WEEK = "The check-ins do not cover a whole week, from Monday to Sunday."
 
 
-def change(unit: str, periods: list[dict[str, Any]]) -> tuple[int, int, int] | None:
-    """Recent visits, those before, and 1, -1 or 0 for a rise, a fall or no more than chance and rounding explain."""
-    span = COMPARED[unit]
-    counts = [period["visits"] for period in periods[-2 * span :]]
-    if len(counts) < 2 * span or None in counts:
-        return None
-    now, before = sum(counts[span:]), sum(counts[:span])
-    noise = 2 * (now + before) ** 0.5 + CROWD
-    return now, before, (now > before + noise) - (now < before - noise)
+def trend(unit: str, change: Change | None) -> str:
+    if not change:
+        return NO_WHOLE_WEEK
+    periods = _periods(change.periods, unit)
+    when = f"in the {periods} to {_day(change.last_day)}"
+    if not change.visits:
+        return f"Too few customers came {when}, or in part of that time, to give a total."
+    visits = f"About {change.visits:,} visits {when}"
+    if not change.visits_before:
+        return f"{visits}."
+    before = f"about {change.visits_before:,} in the {periods} before"
+    if change.direction:
+        return f"{visits}, {'up' if change.direction > 0 else 'down'} from {before}."
+    if change.visits == change.visits_before:
+        return f"{visits}, as in the {periods} before."
+    return f"{visits}, and {before}. The difference could be chance."
 
 
-def trend(unit: str, periods: list[dict[str, Any]]) -> str:
-    if not any(period["visits"] for period in periods):
-        return "Too few customers have checked in to show a trend yet."
-    if not (found := change(unit, periods)):
-        busiest = max(period["visits"] or 0 for period in periods)
-        return (
-            f"Up to about {busiest:,} visits a {unit}. There are too few {unit}s with enough visitors to tell a trend."
-        )
-    now, before, direction = found
-    size = f"{abs(now / before - 1):.0%}"
-    versus = {1: f"up {size} on", -1: f"down {size} on", 0: "much the same as"}[direction]
-    return f"About {now:,} visits in the last {COMPARED[unit]} {unit}s, {versus} the {COMPARED[unit]} before."
+def visits(unit: str, change: Change | None) -> str:
+    if not (change and change.first_visits):
+        return trend(unit, change)
+    return f"{trend(unit, change)} About {change.first_visits:,} of the {change.visits:,} were first visits."
 
 
-def visits(unit: str, periods: list[dict[str, Any]]) -> str:
-    if not (split := [period for period in periods[-COMPARED[unit] :] if period["new"]]):
-        return trend(unit, periods)
-    share = sum(period["new"] for period in split) / sum(period["visits"] for period in split)
-    return f"{trend(unit, periods)} Lately about {max(round(share, 1), 0.1):.0%} were first visits."
+def times(rhythm: Rhythm, calendar: Calendar) -> str:
+    if calendar.year_start >= calendar.until:
+        return NO_WHOLE_WEEK
+    if not any(rhythm.weekdays):
+        return f"In {_year(calendar)}, no day of the week had {apnumber(CROWD)} customers or more."
+    said = []
+    if rhythm.busy_days:
+        said.append(f"{_weekdays(rhythm.busy_days)} were busier than your average day.")
+    if rhythm.quiet_days:
+        said.append(f"{_weekdays(rhythm.quiet_days)} were quieter than your average day.")
+    if rhythm.rush_hours:
+        said.append(f"There was a rush {_hours(rhythm.rush_hours)}.")
+    if rhythm.lull_hour is not None:
+        said.append(f"There was a lull {_hours([rhythm.lull_hour])}.")
+    nothing = f"No day {'or hour ' if rhythm.hours else ''}stands out clearly enough to rule out chance."
+    return f"These are your customers in {_year(calendar)}. {' '.join(said) or nothing}"
 
 
-def times(hours: list[int | None], weekdays: list[int | None]) -> str:
-    by_day, by_hour, said = [count or 0 for count in weekdays], [count or 0 for count in hours], []
-    if len({*by_day} - {0}) > 1:
-        said.append(_days(by_day))
-    if len({*by_hour} - {0}) > 1:
-        which = "The busiest hour" if by_hour.count(max(by_hour)) == 1 else "One of the busiest hours"
-        said.append(f"{which} is {_hour(by_hour.index(max(by_hour)))}.")
-    if (hour := _lull(by_hour)) is not None:
-        said.append(f"There is a lull {_hour(hour)}.")
-    return " ".join(said) or "No day or hour stands out yet."
+def trade_area(venue: Venue, has_cells: bool, leading_cell: str | None) -> str:
+    if not has_cells:
+        return "No area has enough of your customers to show."
+    return "Where your customers usually check in when they are not with you." + _leading_area(venue, leading_cell)
 
 
-def trade_area(venue: Venue, cells: dict[str, Any]) -> str:
-    if not cells["features"]:
-        return "No area has enough of your customers to show yet."
-    return f"Where your customers usually are when they are not with you. The strongest area is {_where(venue, cells)}."
+def prospects(venue: Venue, has_cells: bool, leading_cell: str | None, by_similar_venues: bool) -> str:
+    if not has_cells:
+        return "No area has enough likely new customers to show."
+    liked = "places like yours nearby, since it suggests yours to too few" if by_similar_venues else "your venue"
+    who = f"People nearby who had not been when the recommender was trained, and to whom it would suggest {liked}."
+    return who + _leading_area(venue, leading_cell)
 
 
-def prospects(venue: Venue, cells: dict[str, Any], by_similar_venues: bool) -> str:
-    if not cells["features"]:
-        return "No area has enough likely new customers to show yet."
-    liked = "places like yours nearby, since it knows too little of yours" if by_similar_venues else "your venue"
-    return (
-        f"People who have never been, and to whom the recommender would suggest {liked}."
-        f" The strongest area is {_where(venue, cells)}."
-    )
+def elsewhere(places: list[tuple[Venue, int]]) -> str:
+    if not places:
+        return "No other public place has enough of your customers to name."
+    other, customers = next((place for place in places if place[0].name), places[0])
+    return f"At least {customers:,} of your customers have also been to {other}."
 
 
-def elsewhere(venues: list[dict[str, Any]]) -> str:
-    if not venues:
-        return "No other place has enough of your customers to name yet."
-    first = venues[0]
-    return f"At least {first['customers']:,} of your customers have also been to {first['name']}."
-
-
-def peers(radius_km: int, by_category: bool, standing: dict[str, Any] | None) -> str:
-    kind = f"{'similar venues' if by_category else 'venues'} within {radius_km} km"
+def peers(radius_km: int, by_category: bool, standing: Standing | None, calendar: Calendar) -> str:
+    if calendar.year_start >= calendar.until:
+        return NO_WHOLE_WEEK
+    kind = f"other venues within {radius_km} km{' that share a category with yours' if by_category else ''}"
     if not standing:
-        return f"Too few {kind} have enough customers to compare with."
-    if standing["customers"] is None:
-        return f"Among {kind}, a typical one had about {standing['typical_customers']:,} customers in a year."
-    ahead, count = standing["ahead_of"], standing["venues"]
-    if not ahead:
-        return f"In the last year, {count} {kind} each had at least about as many customers as you."
-    return f"In the last year you had more customers than {'all' if ahead == count else ahead} of {count} {kind}."
+        return f"In {_year(calendar)}, too few {kind} had enough customers to compare with."
+    there_are = f"There are {standing.venues:,} {kind}. In {_year(calendar)}"
+    if standing.ahead_of is None or standing.behind is None:
+        return f"{there_are}, you had too few customers to compare."
+    level = standing.venues - standing.ahead_of - standing.behind
+    groups = [(standing.behind, "more", "than"), (level, "about as many", "as"), (standing.ahead_of, "fewer", "than")]
+    (count, amount, than), *others = (group for group in groups if group[0])
+    first = f"{f'{count:,}' if others else 'all'} of them had {amount} customers {than} you"
+    rest = [f"{count:,} had {amount}" for count, amount, _ in others]
+    return f"{there_are}, {get_text_list([first, *rest], 'and')}."
 
 
-def _days(people: list[int]) -> str:
-    """Rounding makes ties, and of equal days none is the busiest or the quietest by itself."""
-    busy, quiet = (
-        [day for day, count in zip(calendar.day_name, people, strict=True) if count == pick(people)]
-        for pick in (max, min)
-    )
-    busiest = "is your busiest day" if len(busy) == 1 else "are your busiest days"
-    return f"{get_text_list(busy, 'and')} {busiest}, and {get_text_list(quiet, 'and')} your quietest."
+def _day(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
 
 
-def _hour(hour: int) -> str:
-    return f"between {hour:02}:00 and {hour + 1:02}:00"
+def _periods(count: int, unit: str) -> str:
+    return unit if count == 1 else f"{count} {unit}s"
 
 
-def _lull(people: list[int]) -> int | None:
-    """The deepest dip between busier hours. The quietest hour of all is usually one when the venue is shut."""
-
-    def depth(hour: int) -> float:
-        sides = (max(people[(hour + side * step) % 24] for step in range(1, LULL_HOURS + 1)) for side in (-1, 1))
-        return min(sides) - people[hour] - 2 * people[hour] ** 0.5 - CROWD
-
-    return max((hour for hour, count in enumerate(people) if count and depth(hour) > 0), key=depth, default=None)
+def _year(calendar: Calendar) -> str:
+    return f"the {_periods((calendar.until - calendar.year_start).days // 7, 'week')} to {_day(calendar.last)}"
 
 
-def _where(venue: Venue, cells: dict[str, Any]) -> str:
-    """The nearest of the darkest cells."""
-    here, areas = to_points(venue.lat, venue.lon), []
-    for cell in (feature["properties"] for feature in cells["features"]):
-        lon, lat = centre(cell["cell"])
-        areas.append((-cell["level"], float(distances_km(here, to_points(lat, lon))), lat, lon))
-    _, km, lat, lon = min(areas)
-    if km < 0.75:
-        return "right around the venue"
-    east = ((lon - venue.lon + 180) % 360 - 180) * math.cos(math.radians(venue.lat))
-    return f"about {km:,.0f} km to the {COMPASS[round(math.degrees(math.atan2(east, lat - venue.lat)) / 45) % 8]}"
+def _weekdays(days: list[int]) -> str:
+    return str(get_text_list([f"{day_name[day]}s" for day in days], "and"))
+
+
+def _hours(hours: list[int]) -> str:
+    """Join neighbouring hours into spans, across midnight too."""
+    gap = min({*range(24)} - {*hours})
+    from_a_gap = [hour % 24 for hour in range(gap, gap + 24)]
+    spans = [list(span) for chosen, span in groupby(from_a_gap, hours.__contains__) if chosen]
+    return str(get_text_list([f"from {span[0]:02}:00 to {(span[-1] + 1) % 24:02}:00" for span in spans], "and"))
+
+
+def _leading_area(venue: Venue, cell: str | None) -> str:
+    if not cell:
+        return ""
+    lon, lat = centre(cell)
+    km = float(distances_km(to_points(venue.lat, venue.lon), to_points(lat, lon)))
+    if km < AROUND_KM:
+        return " The area with the most of them is right around the venue."
+    here, there, east = math.radians(venue.lat), math.radians(lat), math.radians(lon - venue.lon)
+    north = math.cos(here) * math.sin(there) - math.sin(here) * math.cos(there) * math.cos(east)
+    bearing = math.degrees(math.atan2(math.sin(east) * math.cos(there), north))
+    return f" The area with the most of them is about {km:,.0f} km to the {COMPASS[round(bearing / 45) % 8]}."

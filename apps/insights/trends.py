@@ -40,16 +40,22 @@ def trends_of(venues: Iterable[Venue]) -> dict[int, Trend]:
     calendars = {venue: reading.calendar_of(venue) for venue in venues}
 
     def read(some: list[Venue], span: timedelta) -> list[tuple[Venue, pl.DataFrame]]:
-        visits = reading.read_visits(*(reading.visits_to([v], calendars[v], calendars[v].until - span) for v in some))
+        visits = reading.read_visits(*(reading.visits_to(v, calendars[v], calendars[v].until - span) for v in some))
         return [(venue, visits.filter(venue=venue.pk)) for venue in some]
 
-    found = {v: audience.timeline_by("week", visits, calendars[v], CROWD) for v, visits in read(venues, WEEKS)}
-    quiet = [venue for venue in venues if not found[venue].detailed]
-    found |= {venue: audience.timeline(visits, calendars[venue], CROWD) for venue, visits in read(quiet, QUARTERS)}
-    return {venue.pk: _trend(timeline) for venue, timeline in found.items()}
+    trends, quiet = {}, []
+    for venue, visits in read(venues, WEEKS):
+        timeline = audience.timeline_by("week", visits, calendars[venue], CROWD)
+        if timeline.detailed:
+            trends[venue.pk] = _trend(timeline, visits, calendars[venue])
+        else:
+            quiet.append(venue)
+    for venue, visits in read(quiet, QUARTERS):
+        trends[venue.pk] = _trend(audience.timeline(visits, calendars[venue], CROWD), visits, calendars[venue])
+    return trends
 
 
-def _trend(timeline: audience.Timeline) -> Trend:
-    change = sentences.change(timeline.unit, timeline.periods)
-    visits = [period["visits"] for period in timeline.periods]
-    return Trend(visits, change[2] if change else 0, sentences.trend(timeline.unit, timeline.periods))
+def _trend(timeline: audience.Timeline, visits: pl.DataFrame, calendar: audience.Calendar) -> Trend:
+    change = audience.change(timeline, visits, calendar, CROWD)
+    counts = [period.visits for period in timeline.periods]
+    return Trend(counts, change.direction if change else 0, sentences.trend(timeline.unit, change))

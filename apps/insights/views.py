@@ -1,5 +1,5 @@
 from calendar import day_abbr
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from datetime import date
 from typing import Any
 
@@ -53,13 +53,15 @@ def _drawn(portrait: dict[str, Any]) -> dict[str, Any]:
             period | column
             for period, column in zip(periods, _columns(starts, [each["visits"] for each in periods]), strict=False)
         ],
-        "hours": _columns([f"{hour:02}:00" for hour in range(24)], times["hours"]),
-        "weekdays": _columns(list(day_abbr), times["weekdays"]),
+        "hours": _columns([f"{hour:02}:00" for hour in range(24)], times["hours"], times["rush_hours"]),
+        "weekdays": _columns(list(day_abbr), times["weekdays"], times["busy_days"]),
         "sizes": _columns(["You", "A typical one"], [standing.get("customers"), standing.get("typical_customers")]),
         "loyalty": _columns(["You", "The others"], [standing.get("came_back"), standing.get("typical_came_back")]),
     }
 
 
-def _columns(names: list[str], values: list[Any]) -> list[dict[str, Any]]:
+def _columns(names: list[str], values: list[Any], peaks: Container[int] = ()) -> list[dict[str, Any]]:
     """Nothing if all are hidden."""
-    return [bar._asdict() for bar in bars(zip(names, values, strict=True))] if any(values) else []
+    if not any(values):
+        return []
+    return [bar._asdict() | {"is_peak": at in peaks} for at, bar in enumerate(bars(zip(names, values, strict=True)))]

@@ -1,3 +1,5 @@
+import re
+from datetime import date, timedelta
 from zoneinfo import ZoneInfo
 
 import h3
@@ -6,17 +8,21 @@ from django.db import connection
 from django.template.loader import render_to_string
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
+from django.utils import timezone
 
 from apps.datasets.access import with_id
 from apps.datasets.models import CheckIn, Person, Tombstone, Venue
 from apps.datasets.services import add_tables
 from apps.datasets.tombstones import remember
-from apps.insights import sentences
+from apps.insights import jobs, sentences
 from apps.insights.services import portrait_of, prospects_of
 from apps.insights.trends import Trend, trends_of
+from apps.jobs.models import Job
+from apps.jobs.services import submit_once
 from apps.venues import cells, claims
+from locpromo.engine.audience import Calendar, Rhythm
 from tests.support import PATIENCE, eventually
-from tests.towns import busiest, tables
+from tests.towns import busiest, succeeded, tables
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 PLACES = [
@@ -28,7 +34,7 @@ PLACES = [
 
 def tokyo(name, checkins):
     """An untrained data set whose whole weeks run from 1 January to 3 March 2024."""
-    ends = [("x", "gym", "2024-01-01T00:00Z"), ("x", "gym", "2024-03-06T00:00Z")]
+    ends = [("x", "gym", f"{day}T00:{n:02}Z") for day in ("2024-01-01", "2024-03-06") for n in range(12)]
     return with_id(Venue, add_tables(name=name, tables=tables([*ends, *checkins], PLACES))[0], "cafe")
 
 
@@ -155,21 +161,41 @@ def test_a_sparkline_breaks_at_a_hidden_period():
     assert 'd="M0.0,16.0 40.0,0.0h0 M120.0,0.0h0"' in drawn
 
 
-@pytest.mark.parametrize(("now", "words"), [(55, "much the same as"), (75, "up 50% on"), (25, "down 50% on")])
-def test_a_trend_is_called_only_beyond_chance(now, words):
-    assert words in sentences.trend("week", [{"visits": count} for count in [50] * 4 + [now] * 4])
-
-
-def test_the_quiet_hour_is_one_when_the_venue_is_open():
-    hours = [5, *[None] * 6, 80, 120, 70, 60, 40, 20, 40, 75, 70, 10, *[None] * 7]
-    assert sentences.times(hours, [70, 70, 75, 100, 75, 60, 70]) == (
-        "Thursday is your busiest day, and Saturday your quietest. The busiest hour is between 08:00 and 09:00."
-        " There is a lull between 12:00 and 13:00."
+def test_hours_are_joined_into_spans_across_midnight():
+    calendar = Calendar(date(2024, 1, 3), date(2024, 3, 4), ZoneInfo("UTC"))
+    assert sentences.times(Rhythm([5] * 24, [5] * 7, [4, 5], [0], [0, 12, 22, 23], 15), calendar) == (
+        "These are your customers in the 8 weeks to 3 March 2024. Fridays and Saturdays were busier than your average"
+        " day. Mondays were quieter than your average day. There was a rush from 12:00 to 13:00 and from 22:00 to"
+        " 01:00. There was a lull from 15:00 to 16:00."
     )
 
 
-def test_of_equal_days_and_hours_none_is_singled_out():
-    assert sentences.times([*[None] * 12, 10, 10, 5, *[None] * 9], [None, 5, 10, None, 10, 5, None]) == (
-        "Wednesday and Friday are your busiest days, and Monday, Thursday and Sunday your quietest."
-        " One of the busiest hours is between 12:00 and 13:00."
-    )
+def test_pages_name_the_period_of_old_data(small, cast, visit):
+    portrait(small, cast)
+    page = visit(cast.analyst).get(reverse("insights:venue", args=[small.pk])).text
+    assert "About 10 visits in the 4 weeks to 3 March 2024." in page
+    assert not re.search("lately|last year|the last", page, re.IGNORECASE)
+
+
+def test_one_stray_check_in_today_changes_nothing(small, cast):
+    before = portrait(small, cast)
+    today = [("late", "cafe", (timezone.now() - timedelta(hours=1)).isoformat())]
+    assert portrait(tokyo(small.dataset.name, today), cast) == before
+
+
+def test_a_home_is_neither_another_place_nor_a_peer_however_many_visit(name, cast):
+    places = [(f"v{n}", 35.68, 139.761, f"Café {n}", ["Cafe"]) for n in range(3)]
+    places.append(("home", 35.68, 139.761, "Aiko's", ["Cafe", "Home (private)"]))
+    add_tables(name=name, tables=tables(venues=places))
+    checkins = [row for day, place in enumerate(places, 1) for row in at(place[0], range(10), f"2024-02-0{day}")]
+    found = portrait(tokyo(name, checkins + at("cafe", range(10))), cast)
+    assert [other["name"] for other in found["elsewhere"]["venues"]] == ["Café 0", "Café 1", "Café 2"]
+    assert found["peers"]["standing"]["venues"] == 3
+
+
+def test_a_result_stored_in_an_earlier_format_is_not_served(small, cast):
+    first_edition = [small.dataset.summary_version, "2024-03-04", 0, None]
+    about = {"title": "Describe", "user": None, "dataset": small.dataset}
+    old = succeeded(submit_once(jobs.portrait, {"venue": small.pk, "edition": first_edition}, **about))
+    Job.objects.filter(pk=old.pk).update(result=old.result | {"details": old.result["details"] | {"customers": 999}})
+    assert portrait(small, cast)["customers"] == 10

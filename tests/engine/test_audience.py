@@ -3,6 +3,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -35,18 +36,18 @@ def test_each_period_is_a_literal_count_of_a_crowd_or_is_hidden(seed, people, co
     for period, start, stop in zip(periods, edges[:-1], edges[1:], strict=True):
         within = [(person, first) for day, person, first in log if start <= day < stop]
         new, back = ({person for person, first in within if first == wanted} for wanted in (True, False))
-        assert period["visits"] == (round(len(within) / 5) * 5 if len(new | back) >= CROWD else None)
+        assert period.visits == (round(len(within) / 5) * 5 if len(new | back) >= CROWD else None)
         if min(len(new), len(back)) < CROWD:
-            assert period["new"] is period["returning"] is None
+            assert period.new is period.returning is None
         else:
-            assert abs(period["new"] - len(new)) < CROWD
-            assert period["new"] + period["returning"] == period["visits"]
+            assert abs(period.new - len(new)) < CROWD
+            assert period.new + period.returning == period.visits
 
 
 def test_one_regulars_many_visits_show_nowhere():
     visits = frame([(1, END - hours * HOUR) for hours in range(1, 2000, 7)])
-    assert {period["visits"] for period in audience.timeline(visits, CALENDAR, CROWD).periods} == {None}
-    assert audience.rhythm(visits, NEW_YORK, CROWD) == {"hours": [None] * 24, "weekdays": [None] * 7}
+    assert {period.visits for period in audience.timeline(visits, CALENDAR, CROWD).periods} == {None}
+    assert audience.rhythm(visits, NEW_YORK, CROWD) == audience.Rhythm([None] * 24, [None] * 7, [], [], [], None)
 
 
 def test_a_quieter_venue_gets_longer_periods():
@@ -66,12 +67,12 @@ def test_hours_follow_the_local_clocks_through_summer_time():
     mondays = [datetime(2024, 1, 8, 2, 30, tzinfo=UTC), datetime(2024, 7, 8, 1, 30, tzinfo=UTC)]
     visits = frame([(n, int(mondays[n % 2].timestamp()) + n) for n in range(10)])
     found = audience.rhythm(visits, NEW_YORK, CROWD)
-    assert found["hours"] == [10 if hour == 21 else None for hour in range(24)]
-    assert found["weekdays"] == [None] * 6 + [10]
+    assert found.hours == [10 if hour == 21 else None for hour in range(24)]
+    assert found.weekdays == [None] * 6 + [10]
 
 
 def test_dates_with_no_time_of_day_give_no_hours():
-    assert audience.rhythm(frame([(n, END - n * DAY) for n in range(70)]), NEW_YORK, CROWD)["hours"] == []
+    assert audience.rhythm(frame([(n, END - n * DAY) for n in range(70)]), NEW_YORK, CROWD).hours == []
 
 
 def test_customers_join_the_cohort_a_crowd_at_a_time():
@@ -87,15 +88,82 @@ def test_a_share_needs_a_crowd_on_each_side():
     assert [audience.share_of(part, 20, CROWD) for part in (4, 5, 15, 16)] == [None, 0.25, 0.75, None]
 
 
-def test_a_standing_counts_only_venues_with_a_crowd_and_needs_three():
+def test_a_standing_counts_every_venue_and_needs_three_with_a_crowd():
     def venue(number, people):
         return frame([(n, 0) for n in range(people)] + [(n, 3 * DAY) for n in range(people // 2)], number)
 
     others = [venue(1, 4), venue(2, 10), venue(3, 30), venue(4, 60)]
-    assert audience.standing(venue(0, 40), pl.concat(others[:3]), CROWD) is None
-    sizes = {"venues": 3, "customers": 40, "typical_customers": 30, "ahead_of": 2}
+    assert audience.standing(venue(0, 40), pl.concat(others[:3]), 3, CROWD) is None
+    sizes = {"venues": 5, "customers": 40, "typical_customers": 10, "ahead_of": 4, "behind": 1}
     shares = {"came_back": 0.5, "typical_came_back": 0.5}
-    assert audience.standing(venue(0, 40), pl.concat(others), CROWD) == sizes | shares
+    assert audience.standing(venue(0, 40), pl.concat(others), 5, CROWD) == audience.Standing(**sizes, **shares)
+
+
+def change_by(unit, visits):
+    return audience.change(audience.timeline_by(unit, visits, CALENDAR, CROWD), visits, CALENDAR, CROWD)
+
+
+def weekly(*crowds):
+    """Each list of people comes in one week, spread over its days. The last week ends the calendar."""
+    weeks = enumerate(reversed(crowds))
+    return frame(
+        [(who, END - 1 - (7 * back + at % 7) * DAY - at) for back, week in weeks for at, who in enumerate(week)]
+    )
+
+
+def test_first_visits_count_in_periods_whose_split_is_hidden():
+    visits = weekly(range(20), [*range(10), *range(20, 25)], range(30, 40), [0, 1, *range(40, 50)], [2, 50])
+    found = change_by("week", visits)
+    assert (found.visits, found.first_visits) == (40, 25)  # of 39 and 26
+
+
+def test_a_total_does_not_give_away_the_visits_of_a_hidden_few():
+    assert change_by("week", weekly(range(10), range(10), range(10), [1] * 30)).visits is None
+
+
+@pytest.mark.parametrize(("now", "direction"), [(55, 0), (75, 1), (25, -1)])
+def test_a_trend_is_called_only_beyond_chance(now, direction):
+    sizes = [50] * 4 + [now] * 4
+    visits = weekly(*(range(100 * week, 100 * week + size) for week, size in enumerate(sizes)))
+    assert change_by("week", visits).direction == direction
+
+
+def test_one_new_regular_or_one_party_is_no_trend_and_no_busy_day():
+    steady = weekly(*(range(100 * week, 100 * week + 14) for week in range(8)))
+    regular = frame([(-1, END - 1 - hours * HOUR) for hours in range(0, 28 * 24, 7)])
+    party = frame([(-n, END - 3 * DAY - n) for n in range(1, 90)])
+    for extra in (regular, party):
+        visits = pl.concat([steady, extra]).sort("seconds")
+        found = change_by("week", visits)
+        assert found.visits > 2 * found.visits_before and found.direction == 0
+        assert audience.rhythm(visits, NEW_YORK, CROWD).busy_days == []
+
+
+def test_real_patterns_are_found_and_the_lull_is_an_hour_when_the_venue_is_open():
+    random = np.random.default_rng(0)
+    hours = np.array([1, *[0] * 6, 50, 150, 50, 50, 40, 10, 40, 50, 50, 10, *[0] * 7])
+    weekdays = np.array([1, 2, 2, 2, 2, 3, 2])
+    days = 7 * random.integers(-3, 0, 900) + random.choice(7, 900, p=weekdays / weekdays.sum())
+    days -= 7 * random.choice([0, 24, 27, 30, 33], 900)  # all in summer time
+    seconds = END + days * DAY + random.choice(24, 900, p=hours / hours.sum()) * HOUR
+    found = audience.rhythm(frame(list(enumerate(seconds + np.arange(900)))), NEW_YORK, CROWD)
+    assert (found.busy_days, found.quiet_days, found.rush_hours, found.lull_hour) == ([5], [0], [8], 12)
+
+
+@pytest.mark.parametrize("together", ["nobody", "a person's visits", "a party"])
+def test_with_times_shuffled_patterns_are_claimed_no_more_often_than_stated(together):
+    random, venues = np.random.default_rng(0), 100
+    trends = patterns = 0
+    for _ in range(venues):
+        count = int(random.integers(100, 3000))
+        person = random.zipf(1.5, count) % 40 if together == "a person's visits" else random.integers(count, size=count)
+        groups = {"nobody": np.arange(count), "a person's visits": person, "a party": np.arange(count) // 6}[together]
+        age = random.integers(52 * 7 * DAY if together == "nobody" else 8 * 7 * DAY, size=count + 40)[groups]
+        visits = frame(list(zip(person, END - 1 - age, strict=True)))
+        found = audience.rhythm(visits, NEW_YORK, CROWD)
+        patterns += bool(found.busy_days or found.quiet_days or found.rush_hours or found.lull_hour is not None)
+        trends += change_by("week", visits).direction != 0
+    assert max(trends, patterns) <= audience.ERROR_RATE * venues
 
 
 def test_interest_falls_with_the_place_in_a_list():

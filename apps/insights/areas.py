@@ -1,0 +1,35 @@
+"""Where people are usually seen, as a map of cells that each hold a crowd."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from apps.datasets.models import CROWD, Venue
+from apps.venues import cells
+from locpromo.engine.audience import ERROR_RATE
+from locpromo.engine.chance import clear_leader
+from locpromo.engine.influence import Site
+from locpromo.engine.network import Network
+
+
+@dataclass(frozen=True)
+class Area:
+    cells: dict[str, Any]  # GeoJSON
+    leading_cell: str | None  # the darkest, if it also has the most people by more than chance
+
+    @property
+    def has_cells(self) -> bool:
+        return bool(self.cells["features"])
+
+
+def site_of(network: Network, venue: Venue) -> Site:
+    return Site.at(network, venue.lat, venue.lon, [])
+
+
+def area_of(network: Network, venue: Venue, people: np.ndarray, weights: np.ndarray) -> Area:
+    """Map distinct people, and shade each cell by the sum of their weights."""
+    site = site_of(network, venue)
+    heads, worth = (cells.crowded_cells(network, site, people, each) for each in (np.ones(len(people)), weights))
+    leader = clear_leader(heads, CROWD - 1, ERROR_RATE)  # a hidden cell may hold that many
+    return Area(cells.shaded(worth), leader if leader and worth[leader] == max(worth.values()) else None)
