@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import generics, mixins, serializers, viewsets
@@ -7,12 +9,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.permissions import IsAdmin
-from apps.datasets.access import with_id
 from apps.datasets.models import Venue
-from apps.venues import claims, search
-from apps.venues.models import Claim
+from apps.venues import claims, directory, search
+from apps.venues.forms import PinSerializer
+from apps.venues.models import Claim, ClaimStatus
 from locpromo.errors import Refusal
-from locpromo.web.api import Pagination, user_of
+from locpromo.web.api import COUNT_LIMIT, Pagination, user_of
 from locpromo.web.inputs import checked
 
 
@@ -44,10 +46,18 @@ class OwnVenueSerializer(VenueSerializer):
         fields = (*VenueSerializer.Meta.fields, "dataset")
 
 
+class MatchesPagination(Pagination):
+    def get_count(self, queryset: Any) -> int:
+        if isinstance(queryset, search.Matches):
+            return queryset.count(self.get_offset(self.request) + COUNT_LIMIT)
+        return super().get_count(queryset)
+
+
 @extend_schema_view(get=extend_schema(parameters=[search.SearchSerializer]))
 class SearchView(generics.ListAPIView):
-    """Search a data set's venues by name, category and area. The busiest come first.
+    """Search a data set's venues by name, category and area.
 
+    The best matches come first, and of equally good ones the busiest.
     If no name has the words, the closest names are listed instead, and their `exact` is false.
     """
 
@@ -56,12 +66,13 @@ class SearchView(generics.ListAPIView):
     serializer_class = FoundVenueSerializer
 
     def list(self, request: Request, dataset: str) -> Response:
-        user, found = user_of(request), search.directory(dataset)
-        query, pages = checked(search.SearchSerializer, request.query_params), Pagination()
-        venues = pages.paginate_queryset(search.search(user, found, **query), request)
+        user, found = user_of(request), directory.dataset_named(dataset)
+        query, pages = checked(search.SearchSerializer, request.query_params), MatchesPagination()
+        matches: Any = search.search(user, found, **query)
+        venues = pages.paginate_queryset(matches, request)
         if not (exact := bool(pages.count)):
             venues = pages.paginate_queryset(search.near_misses(user, found, **query), request)
-        shown = [search.as_seen_by(user, venue) for venue in venues or ()]
+        shown = [directory.as_seen_by(user, venue) for venue in venues or ()]
         return pages.get_paginated_response(FoundVenueSerializer(shown, many=True, context={"exact": exact}).data)
 
 
@@ -94,9 +105,18 @@ class AskSerializer(serializers.Serializer):
     dataset = serializers.CharField()
     venue_id = serializers.CharField(required=False, help_text="A venue that the data set has.")
     note = serializers.CharField(max_length=1000, default="", allow_blank=True)
-    pin = claims.PinSerializer(required=False, help_text="Or one that it does not have.")
+    pin = PinSerializer(required=False, help_text="Or one that it does not have.")
 
 
+class ShownSerializer(serializers.Serializer):
+    status = serializers.ChoiceField(
+        ClaimStatus.choices,
+        required=False,
+        help_text="The status you last saw. If it has changed, nothing is done.",
+    )
+
+
+@extend_schema_view(destroy=extend_schema(parameters=[ShownSerializer]))
 class ClaimViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     """Owners' requests for venues. Admins see everyone's."""
 
@@ -107,35 +127,39 @@ class ClaimViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     lookup_value_converter = "int"
 
     def perform_destroy(self, instance: Claim) -> None:
-        claims.withdraw(claim=instance, user=user_of(self.request))
+        claims.withdraw(claim=instance, user=user_of(self.request), shown=self._shown())
 
     def get_queryset(self) -> QuerySet:
         return Claim.objects.visible_to(user_of(self.request)).select_related("owner", "dataset")
 
     @extend_schema(request=AskSerializer, responses={201: ClaimSerializer})
     def create(self, request: Request) -> Response:
-        """Ask for a venue, or drop a pin for one that has not opened yet."""
+        """Ask for a venue, or drop a pin for one that has not opened yet. A repeat answers with the same request."""
         asked, owner = checked(AskSerializer, request.data), user_of(request)
-        dataset = search.directory(asked["dataset"])
+        dataset = directory.dataset_named(asked["dataset"])
         if ("pin" in asked) == ("venue_id" in asked):
             raise Refusal("Give either venue_id or pin.")
         if "pin" in asked:
             claim = claims.drop_pin(owner=owner, dataset=dataset, **asked["pin"])
         else:
-            claim = claims.ask_for(owner=owner, venue=with_id(Venue, dataset, asked["venue_id"]), note=asked["note"])
+            venue = directory.venue_with_id(owner, dataset, asked["venue_id"])
+            claim = claims.ask_for(owner=owner, venue=venue, note=asked["note"])
         return Response(ClaimSerializer(claim).data, status=201)
 
-    @extend_schema(request=None)
+    @extend_schema(request=None, parameters=[ShownSerializer])
     @action(detail=True, methods=["post"], permission_classes=[IsAdmin])
     def approve(self, request: Request, claim: int) -> Response:
         return self._decide(approve=True)
 
-    @extend_schema(request=None)
+    @extend_schema(request=None, parameters=[ShownSerializer])
     @action(detail=True, methods=["post"], permission_classes=[IsAdmin])
     def decline(self, request: Request, claim: int) -> Response:
         return self._decide(approve=False)
 
     def _decide(self, approve: bool) -> Response:
         claim = self.get_object()
-        claims.decide(claim=claim, approve=approve, user=user_of(self.request))
+        claims.decide(claim=claim, approve=approve, user=user_of(self.request), shown=self._shown())
         return Response(ClaimSerializer(claim).data)
+
+    def _shown(self) -> str | None:
+        return checked(ShownSerializer, self.request.query_params).get("status")

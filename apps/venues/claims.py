@@ -1,10 +1,16 @@
-"""How an owner comes to have a venue."""
+"""How an owner comes to have a venue.
+
+`shown` is the status that a request had when the user last saw it. An action that was meant for that status is refused
+once the request has another.
+"""
+
+from collections.abc import Iterable
 
 import polars as pl
 from django.contrib.gis.geos import Point
+from django.contrib.gis.measure import Distance
 from django.db import transaction
 from django.db.models import QuerySet
-from rest_framework import serializers
 
 from apps.accounts.models import User
 from apps.audit.models import Action, record
@@ -12,23 +18,19 @@ from apps.datasets import partitions
 from apps.datasets.access import with_id
 from apps.datasets.models import Dataset, Venue
 from apps.datasets.storing import store
+from apps.venues.directory import as_seen_by
 from apps.venues.models import Claim, ClaimStatus
-from apps.venues.search import as_seen_by
 from locpromo.errors import Refusal
 from locpromo.intake.tables import VENUES, Tables
-from locpromo.web.inputs import Number
 
 MAX_PENDING = 20
+PIN_PREFIX = "pin-"  # of the ids of venues that were made from pins
+SAME_PLACE = Distance(m=50)  # two taps on one building
 
 
-class PinSerializer(serializers.Serializer):
-    name = serializers.CharField(max_length=200)
-    lat = Number(min_value=-85, max_value=85)
-    lon = Number(min_value=-180, max_value=180)
-    categories = serializers.ListField(
-        child=serializers.RegexField(r"^[^|]+$", max_length=200), max_length=10, default=list
-    )
-    note = serializers.CharField(max_length=1000, default="", allow_blank=True)
+class RequestGone(Refusal):
+    def __init__(self) -> None:
+        super().__init__("This request was withdrawn meanwhile, so nothing was changed.")
 
 
 def owned_by(user: User) -> QuerySet[Venue]:
@@ -36,57 +38,136 @@ def owned_by(user: User) -> QuerySet[Venue]:
     return venues.select_related("dataset").order_by("name", "id")
 
 
+@transaction.atomic
 def ask_for(*, owner: User, venue: Venue, note: str = "") -> Claim:
-    """Asking again changes nothing, unless the answer was no."""
-    claim = Claim.objects.filter(owner=owner, venue=venue).first()
+    """Ask for a venue. Asking again changes nothing, unless the answer was no."""
+    _take_turns(owner)
+    claim = Claim.objects.select_for_update().filter(owner=owner, venue=venue).first()
     if claim and claim.status != ClaimStatus.DECLINED:
         return claim
-    _check_pending(owner)
-    about = {
-        "name": str(venue),
-        "categories": venue.categories,
-        "location": as_seen_by(owner, venue).location,
-        "note": note,
-    }
-    defaults = about | {"dataset": venue.dataset, "status": ClaimStatus.PENDING}
-    return Claim.objects.update_or_create(owner=owner, venue=venue, defaults=defaults)[0]
+    claim = claim or Claim(owner=owner, dataset=venue.dataset, venue=venue)
+    claim.name, claim.categories, claim.note = str(venue), venue.categories, note
+    claim.location = as_seen_by(owner, venue).location
+    return _submit(claim)
 
 
+@transaction.atomic
 def drop_pin(
-    *, owner: User, dataset: Dataset, name: str, lat: float, lon: float, categories: list[str], note: str = ""
+    *, owner: User, dataset: Dataset, name: str, lat: float, lon: float, categories: Iterable[str], note: str = ""
 ) -> Claim:
-    """It needs approval like any claim: plans for pins dropped at will would show where someone spends their time."""
-    if (lat, lon) == (0, 0):
-        raise Refusal("Move the pin to where the venue is.")
-    _check_pending(owner)
+    """Ask for a venue that the data set lacks. The same name at the same place is the same request.
+
+    It needs approval like any claim: plans for pins dropped at will would show where someone spends their time.
+    """
+    _take_turns(owner)
     location, categories = Point(lon, lat, srid=4326), list(dict.fromkeys(categories))
-    return Claim.objects.create(
-        owner=owner, dataset=dataset, name=name, categories=categories, location=location, note=note
-    )
+    alike = owner.claims.filter(dataset=dataset, name__iexact=name, location__distance_lte=(location, SAME_PLACE))
+    earlier = alike.select_for_update().first()
+    if earlier and earlier.status != ClaimStatus.DECLINED:
+        if (earlier.location, earlier.categories, earlier.note) != (location, categories, note):
+            raise _asked_already(earlier)
+        return earlier
+    if earlier and earlier.venue:
+        earlier.note = note
+        return _submit(earlier)
+    if earlier:
+        earlier.delete()
+    return _submit(Claim(owner=owner, dataset=dataset, name=name, categories=categories, location=location, note=note))
 
 
 @transaction.atomic
-def decide(*, claim: Claim, approve: bool, user: User | None = None) -> None:
-    """Declining an approved claim takes the venue away again."""
-    claim.refresh_from_db(from_queryset=Claim.objects.select_for_update())
-    if approve and claim.venue_id is None:
-        venue_id = f"pin-{claim.pk}-{claim.created_at:%Y%m%d%H%M%S}"
-        row = (venue_id, claim.location.y, claim.location.x, claim.name, claim.categories)
-        partitions.lock_soon(claim.dataset.name)
-        store(claim.dataset, Tables(venues=pl.DataFrame([row], VENUES, orient="row")))
-        claim.venue = with_id(Venue, claim.dataset, venue_id)
-    claim.status = ClaimStatus.APPROVED if approve else ClaimStatus.DECLINED
+def decide(
+    *,
+    claim: Claim,
+    approve: bool,
+    user: User | None = None,
+    shown: str | None = None,
+    owners_shown: list[str] | None = None,
+) -> bool:
+    """Approve or decline a request, and say whether that changed it. Declining an approved one takes the venue away.
+
+    `owners_shown` names the venue's other owners as of when the user last saw it.
+    """
+    _reload_locked(claim)
+    before, wanted = claim.status, ClaimStatus.APPROVED if approve else ClaimStatus.DECLINED
+    if before == wanted:
+        return False
+    if shown and shown != before:
+        raise _changed_meanwhile(claim)
+    if approve:
+        others = Claim.objects.filter(venue__isnull=False, venue=claim.venue_id, status=ClaimStatus.APPROVED)
+        owners = list(others.values_list("owner__username", flat=True))
+        if owners_shown is not None and set(owners) - set(owners_shown):
+            raise Refusal(f"{claim.name} was given to {', '.join(owners)} meanwhile, so nothing was changed.")
+        claim.venue = claim.venue or _venue_for_pin(claim)
+    claim.status = wanted
     claim.save(update_fields=["venue", "status"])
-    record(Action.OWNERSHIP, by=user, subject=claim.dataset, detail=f"The request of {claim} was {claim.status}.")
+    if before == ClaimStatus.APPROVED:
+        _record(claim, user, f"{claim.name} was taken away from {claim.owner}.")
+    else:
+        _record(claim, user, f"The request of {claim} was {claim.status}.")
+    return True
 
 
 @transaction.atomic
-def withdraw(*, claim: Claim, user: User) -> None:
+def withdraw(*, claim: Claim, user: User, shown: str | None = None) -> None:
+    """Delete a request. Withdrawing an approved one gives the venue up."""
+    _reload_locked(claim)
+    if shown and shown != claim.status:
+        raise _changed_meanwhile(claim)
     if claim.status == ClaimStatus.APPROVED:
-        record(Action.OWNERSHIP, by=user, subject=claim.dataset, detail=f"The request of {claim} was withdrawn.")
+        _record(claim, user, f"The approved request of {claim} was withdrawn, so the venue is no longer theirs.")
+    elif claim.status == ClaimStatus.PENDING:
+        _record(claim, user, f"The request of {claim} was withdrawn.")
     claim.delete()
 
 
-def _check_pending(owner: User) -> None:
-    if owner.claims.filter(status=ClaimStatus.PENDING).count() >= MAX_PENDING:
+def _take_turns(owner: User) -> None:
+    """Wait for the owner's other requests, so that the second click of a double one finds what the first made."""
+    User.objects.select_for_update(no_key=True).get(pk=owner.pk)
+
+
+def _reload_locked(claim: Claim) -> None:
+    try:
+        claim.refresh_from_db(from_queryset=Claim.objects.select_for_update())
+    except Claim.DoesNotExist:
+        raise RequestGone from None
+
+
+def _submit(claim: Claim) -> Claim:
+    if claim.owner.claims.filter(status=ClaimStatus.PENDING).count() >= MAX_PENDING:
         raise Refusal(f"You have {MAX_PENDING} requests waiting already. Wait for an answer, or withdraw one.")
+    claim.status = ClaimStatus.PENDING
+    claim.save()
+    _record(claim, claim.owner, f"{claim.owner} asked for {claim.name}.")
+    return claim
+
+
+def _venue_for_pin(claim: Claim) -> Venue:
+    """Add the pin's venue to its data set, unless an earlier pin has."""
+    dataset = claim.dataset
+    partitions.lock_soon(dataset.name)
+    pins = Venue.objects.filter(dataset=dataset, external_id__startswith=PIN_PREFIX, name__iexact=claim.name)
+    if venue := pins.filter(location__distance_lte=(claim.location, SAME_PLACE)).first():
+        if claim.owner.claims.filter(venue=venue).exists():
+            raise Refusal(f"{claim.owner} has another request for {venue} at this place. Decline this one.")
+        return venue
+    venue_id = f"{PIN_PREFIX}{claim.pk}-{claim.created_at:%Y%m%d%H%M%S}"
+    row = (venue_id, claim.location.y, claim.location.x, claim.name, claim.categories)
+    store(dataset, Tables(venues=pl.DataFrame([row], VENUES, orient="row")))
+    return with_id(Venue, dataset, venue_id)
+
+
+def _asked_already(claim: Claim) -> Refusal:
+    if claim.status == ClaimStatus.APPROVED:
+        return Refusal(f"{claim.name} at this place is yours already.")
+    return Refusal(f"You have already asked for {claim.name} at this place. To change that request, withdraw it first.")
+
+
+def _changed_meanwhile(claim: Claim) -> Refusal:
+    what = "Asked for again" if claim.status == ClaimStatus.PENDING else claim.get_status_display()
+    return Refusal(f"{what} meanwhile: {claim.name}. Nothing was changed.")
+
+
+def _record(claim: Claim, user: User | None, detail: str) -> None:
+    record(Action.OWNERSHIP, by=user, subject=claim.dataset, detail=detail)

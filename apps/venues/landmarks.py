@@ -11,13 +11,13 @@ NEIGHBOURS = 12  # the best known of these is the landmark
 
 
 def landmarks(dataset: Dataset, venues: Sequence[Venue]) -> list[str | None]:
-    """The name of a place near each venue. It is one with a crowd, and so nobody's home."""
+    """Name a place near each venue. It has a crowd of visitors, and is of no private kind."""
     with connection.cursor() as cursor:
         cursor.execute(
             f"""SELECT (
                 SELECT name FROM (
                     SELECT name, visitor_count FROM {Venue._meta.db_table}
-                    WHERE dataset_id = %s AND visitor_count >= %s AND name NOT IN ('', own.name)
+                    WHERE dataset_id = %s AND visitor_count >= %s AND NOT is_private AND name NOT IN ('', own.name)
                         AND location && ST_Expand(ST_Point(own.lon, own.lat, 4326), %s)
                     ORDER BY location <-> ST_Point(own.lon, own.lat, 4326) LIMIT %s
                 ) AS nearest ORDER BY visitor_count DESC, name LIMIT 1

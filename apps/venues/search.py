@@ -1,21 +1,22 @@
-"""The directory of venues: names, categories and positions, which anyone signed in may look through."""
+"""Searching the directory by name, category and area."""
 
-from copy import copy
+import re
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
-from django.contrib.gis.geos import MultiPolygon, Point, Polygon
+from django.contrib.gis.geos import MultiPolygon, Polygon
 from django.contrib.postgres.search import TrigramWordSimilarity
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet, Value
-from django.db.models.functions import Concat, Lower
-from django.shortcuts import get_object_or_404
+from django.db.models import F, FloatField, Func, Q, QuerySet, TextField
+from django.db.models.expressions import RawSQL
 from rest_framework import serializers
 
 from apps.accounts.models import User
 from apps.datasets.derived import folded
 from apps.datasets.models import CROWD, Dataset, Venue
 from apps.venues import cells
+from apps.venues.directory import browsable, category_names, findable, sees_every_venue
 from locpromo.web.inputs import Box
 
 WORDS_SEARCHED = 8
@@ -23,79 +24,137 @@ SHORTEST_TYPO, LONGEST_TYPO = 4, 30  # characters; less is like too many names, 
 # Shares of trigrams in common. The strict ones come first, since they are faster and weak matches would crowd them out.
 LIKENESSES = (0.65, 0.5, 0.4)
 MISSES_COMPARED = 500
+INITIALS = re.compile("[a-z]{1,2}")  # inside a word they mean nothing, and no index finds them there
+BUSIEST_FIRST = ("-visitor_count", "id")
+# `search_text` is indexed, and holds the folded name and then the id. This is it without the id's words.
+FOLDED_NAME = RawSQL(
+    "array_to_string(trim_array(string_to_array(search_text, ' '),"
+    " cardinality(string_to_array(normalize(external_id, NFKD), ' '))), ' ')",
+    [],
+    TextField(),
+)
+
+Area = tuple[float, float, float, float]  # west, south, east, north
 
 
 class SearchSerializer(serializers.Serializer):
-    q = serializers.CharField(required=False, max_length=200, help_text="Words of the name or id, in any order.")
+    q = serializers.CharField(
+        label="Name", required=False, max_length=200, help_text="Words of the name in any order, or the whole id."
+    )
     category = serializers.CharField(required=False, max_length=200, help_text="Capitals and accents do not matter.")
-    box = Box(required=False, help_text="west,south,east,north")
+    box = Box(label="The map's area", required=False, help_text="west,south,east,north")
     venue_id = serializers.CharField(required=False, max_length=200)
 
 
-def directory(name: str) -> Dataset:
-    """Owners need a data set's directory to find their venue in it, and see nothing else of it."""
-    return get_object_or_404(Dataset, name=name)
+@dataclass(frozen=True)
+class Matches:
+    """Venues in tiers, from the best matches to the worst, and in each tier the busiest first.
 
-
-def browsable(user: User | None, dataset: Dataset) -> QuerySet[Venue]:
-    """A place with only a few visitors may be someone's home, so owners find it only by its whole name or id.
-
-    No user is a command.
+    A slice reads only the head of each tier. One ordering over them all would sort every match.
     """
-    venues = Venue.objects.filter(dataset=dataset)
-    return venues if user is None or user.is_analyst else venues.filter(visitor_count__gte=CROWD)
+
+    dataset: Dataset
+    tiers: list[QuerySet[Venue]]
+
+    def __getitem__(self, span: slice) -> list[Venue]:
+        keys = self._keys(span.stop)[span]
+        venues = Venue.objects.filter(dataset=self.dataset).in_bulk(keys)
+        return [venues[key] for key in keys]
+
+    def count(self, limit: int) -> int:
+        """Count the venues, up to `limit`."""
+        first, *others = (tier.values("pk")[:limit] for tier in self.tiers)
+        return min(first.union(*others).count(), limit)
+
+    def _keys(self, limit: int) -> list[int]:
+        """List the keys of the first `limit` venues. One that is in several tiers stands in the first of them."""
+        keys: dict[int, None] = {}
+        for tier in self.tiers:
+            if len(keys) < limit:
+                keys |= dict.fromkeys(tier.order_by(*BUSIEST_FIRST).values_list("pk", flat=True)[:limit])
+        return list(keys)[:limit]
 
 
-def as_seen_by(user: User, venue: Venue) -> Venue:
-    """Even then they get only the hexagon that it is in. The copy is not for saving."""
-    if not user.is_analyst and venue.visitor_count < CROWD:
-        venue = copy(venue)
-        venue.location = Point(cells.centre(cells.cell_at(venue.lat, venue.lon)), srid=4326)
-    return venue
+def search(user: User | None, dataset: Dataset, *, q: str = "", box: Area | None = None, **filters: str) -> Matches:
+    """Find venues by their whole name or id, then by whole words, by the beginnings of words, and by any part.
 
-
-def search(
-    user: User | None,
-    dataset: Dataset,
-    *,
-    q: str = "",
-    category: str = "",
-    box: tuple[float, float, float, float] | None = None,
-    venue_id: str = "",
-) -> QuerySet[Venue]:
-    """The busiest first."""
+    Parts of ids count only for analysts, and only where no name matches.
+    """
     words = _fold(q).split()
-    venues = browsable(user, dataset).filter(*(Q(search_text__contains=word) for word in words[:WORDS_SEARCHED]))
-    if user and not user.is_analyst and (words or venue_id) and not box:
-        name = " ".join(words) + " "
-        whole = Q(search_text=Concat(Value(name), Lower("external_id"))) | Q(name__iexact=q)
-        named = Q(whole, search_text__startswith=name) | Q(external_id=q)
-        venues |= Venue.objects.filter(named if words else Q(), dataset=dataset)
-    venues = venues.order_by("-visitor_count", "id")
-    if venue_id:
-        venues = venues.filter(external_id=venue_id)
-    if category:
-        venues = venues.filter(categories__overlap=_spellings(dataset, category))
-    if box:
-        venues = venues.filter(location__intersects=_area(*box))
-    return venues
+    venues = _filtered(browsable(user, dataset), dataset, box=box, **filters)
+    if not (words or filters.get("venue_id")):
+        return Matches(dataset, [venues])
+    named = _filtered(findable(user, dataset), dataset, **filters)
+    if words:
+        named = named.filter(Q(external_id=q) | _with_whole_name(words))
+    tiers = [_as_seen_in(box, named, user) if box else named]
+    if words := words[:WORDS_SEARCHED]:
+        in_text = venues.filter(*(Q(search_text__contains=word) for word in words))
+        in_name = in_text.filter(*(Q(folded_name__contains=word) for word in words))
+        tiers += [in_name.filter(*map(_with_word, words)), in_name.filter(*map(_with_word_beginning, words))]
+        if not all(map(INITIALS.fullmatch, words)):
+            tiers.append(in_text if sees_every_venue(user) and not in_name.exists() else in_name)
+    return Matches(dataset, tiers)
 
 
 def near_misses(user: User | None, dataset: Dataset, *, q: str = "", **filters: Any) -> QuerySet[Venue]:
     """For a search that found nothing: the names that are most like it, among those that the user may browse."""
-    venues, text = search(user, dataset, **filters), " ".join(_fold(q).split())[:LONGEST_TYPO]
+    venues, text = _filtered(browsable(user, dataset), dataset, **filters), " ".join(_fold(q).split())[:LONGEST_TYPO]
     if len(text) < SHORTEST_TYPO or "venue_id" in filters:
         return venues.none()
-    alike = venues.filter(search_text__trigram_word_similar=text).order_by().values_list("pk", flat=True)
+    alike = venues.filter(search_text__trigram_word_similar=text, folded_name__trigram_word_similar=text)
     with transaction.atomic(), connection.cursor() as cursor:
         # A plain scan would compare every name, and the trigram index takes its threshold only as a setting.
         cursor.execute("SET LOCAL enable_seqscan = off")
         for least in LIKENESSES:
             cursor.execute(f"SET LOCAL pg_trgm.word_similarity_threshold = {least}")
-            if keys := list(alike[:MISSES_COMPARED]):
+            if keys := list(alike.values_list("pk", flat=True)[:MISSES_COMPARED]):
                 break
-    likeness = TrigramWordSimilarity(text, "search_text")
-    return venues.filter(pk__in=keys).order_by(likeness.desc(), "-visitor_count", "id")
+    return venues.filter(pk__in=keys).order_by(TrigramWordSimilarity(text, FOLDED_NAME).desc(), *BUSIEST_FIRST)
+
+
+def _filtered(
+    venues: QuerySet[Venue], dataset: Dataset, *, category: str = "", box: Area | None = None, venue_id: str = ""
+) -> QuerySet[Venue]:
+    if venue_id:
+        venues = venues.filter(external_id=venue_id)
+    if category:
+        venues = venues.filter(categories__overlap=_spellings(dataset, category))
+    if box:
+        venues = venues.filter(location__intersects=_polygons(*box))
+    return venues.alias(folded_name=FOLDED_NAME)
+
+
+def _with_whole_name(words: list[str]) -> Q:
+    """However the name is spaced. The words alone let the index narrow it down."""
+    pattern = "^ *" + " +".join(map(re.escape, words)) + " *$"
+    return Q(*map(_with_word, words[:WORDS_SEARCHED]), search_text__startswith=words[0], folded_name__regex=pattern)
+
+
+def _with_word(word: str) -> Q:
+    return _with_word_beginning(word + " ")
+
+
+def _with_word_beginning(text: str) -> Q:
+    """The spaces also give the index a trigram to look up, where the text has only a letter or two."""
+    return Q(search_text__startswith=text) | Q(search_text__contains=" " + text)
+
+
+def _as_seen_in(box: Area, venues: QuerySet[Venue], user: User | None) -> QuerySet[Venue]:
+    """Keep the venues in the box. Where the user may know only a venue's hexagon, the box must reach into that."""
+    area = _polygons(*box)
+    if sees_every_venue(user):
+        return venues.filter(location__intersects=area)
+    lat, lon = (Func(F("location"), function=name, output_field=FloatField()) for name in ("ST_Y", "ST_X"))
+    small = venues.filter(visitor_count__lt=CROWD).values_list("pk", lat, lon)
+    cell_of = {key: cells.cell_at(*position) for key, *position in small}
+    reached = {cell for cell in set(cell_of.values()) if area.intersects(_hexagon(cell))}
+    keys = [key for key, cell in cell_of.items() if cell in reached]
+    return venues.filter(Q(pk__in=keys) | Q(visitor_count__gte=CROWD, location__intersects=area))
+
+
+def _hexagon(cell: str) -> Polygon:
+    return Polygon(*cells.feature(cell)["geometry"]["coordinates"])
 
 
 def _fold(text: str) -> str:
@@ -103,12 +162,12 @@ def _fold(text: str) -> str:
 
 
 def _spellings(dataset: Dataset, category: str) -> list[str]:
-    """The index holds categories as they were written. The summary lacks the rarest and the newest, so guess those."""
-    known = pl.Series("name", [name for name, _ in dataset.summary.get("categories", ())], pl.String).to_frame()
+    """The index holds categories as they were written. The list of them lacks the rarest, so guess those."""
+    known = pl.Series("name", category_names(None, dataset), pl.String).to_frame()
     alike = known.filter(folded(pl.col("name")) == _fold(category))["name"]
     return list({*alike, category, category.lower(), category.capitalize(), category.title()})
 
 
-def _area(west: float, south: float, east: float, north: float) -> MultiPolygon:
+def _polygons(west: float, south: float, east: float, north: float) -> MultiPolygon:
     spans = [(west, east)] if west <= east else [(west, 180.0), (-180.0, east)]
     return MultiPolygon([Polygon.from_bbox((left, south, right, north)) for left, right in spans], srid=4326)

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib import messages
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Case, OuterRef, When
@@ -8,9 +10,11 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.permissions import for_admins
 from apps.datasets.models import Dataset, Venue
-from apps.venues import claims, search, tiles
+from apps.venues import claims, directory, search, tiles
+from apps.venues.forms import PinForm
 from apps.venues.landmarks import landmarks
 from apps.venues.models import Claim, ClaimStatus
+from locpromo.errors import Refusal
 from locpromo.web.inputs import checked
 from locpromo.web.pages import SignedInRequest, page_of, render_page
 
@@ -26,12 +30,13 @@ def find(request: SignedInRequest) -> HttpResponse:
 
 
 def search_page(request: SignedInRequest, dataset: str) -> HttpResponse:
-    found = search.directory(dataset)
+    found = directory.dataset_named(dataset)
     query = checked(search.SearchSerializer, request.GET)
-    page = page_of(request, search.search(request.user, found, **query), size=RESULTS_SHOWN)
+    matches: Any = search.search(request.user, found, **query)
+    page = page_of(request, matches, size=RESULTS_SHOWN)
     if inexact := not (page.rows or page.previous):
         page.rows[:] = search.near_misses(request.user, found, **query)[:RESULTS_SHOWN]
-    venues = [search.as_seen_by(request.user, venue) for venue in page.rows]
+    venues = [directory.as_seen_by(request.user, venue) for venue in page.rows]
     context = {
         "dataset": found,
         "page": page,
@@ -45,14 +50,14 @@ def search_page(request: SignedInRequest, dataset: str) -> HttpResponse:
 
 def card(request: SignedInRequest, dataset: str, venue: int) -> HttpResponse:
     """What a click on the map opens."""
-    found = get_object_or_404(search.browsable(request.user, search.directory(dataset)), pk=venue)
+    found = get_object_or_404(directory.browsable(request.user, directory.dataset_named(dataset)), pk=venue)
     return render(request, "venues/_card.html", {"venue": found, "claimed": _claimed(request, [found])})
 
 
 def tile(request: SignedInRequest, dataset: str, zoom: int, x: int, y: int) -> HttpResponse:
     if not tiles.exists(zoom, x, y):
         raise Http404
-    venues = search.browsable(request.user, search.directory(dataset))
+    venues = directory.browsable(request.user, directory.dataset_named(dataset))
     response = HttpResponse(tiles.tile(venues, zoom, x, y), "application/vnd.mapbox-vector-tile")
     patch_cache_control(response, private=True, max_age=300)
     return response
@@ -68,26 +73,43 @@ def _claimed(request: SignedInRequest, venues: list[Venue]) -> dict[str, list[in
 
 @require_POST
 def ask(request: SignedInRequest, dataset: str) -> HttpResponse:
-    venue_id = checked(search.SearchSerializer, request.POST).get("venue_id")
-    venue = get_object_or_404(Venue, dataset=search.directory(dataset), external_id=venue_id)
-    claims.ask_for(owner=request.user, venue=venue)
-    messages.success(request, f"You asked for {venue}. It opens here once an admin approves.")
-    return redirect("home")
+    venue_id = checked(search.SearchSerializer, request.POST).get("venue_id", "")
+    venue = directory.venue_with_id(request.user, directory.dataset_named(dataset), venue_id)
+    return _asked(request, claims.ask_for(owner=request.user, venue=venue))
 
 
 def pin(request: SignedInRequest, dataset: str) -> HttpResponse:
-    found = search.directory(dataset)
-    if request.method != "POST":
-        return render(request, "venues/pin.html", {"dataset": found})
-    claim = claims.drop_pin(owner=request.user, dataset=found, **checked(claims.PinSerializer, request.POST))
-    messages.success(request, f"You asked to add {claim.name}. It opens here once an admin approves.")
+    found = directory.dataset_named(dataset)
+    form = PinForm(request.POST if request.method == "POST" else None, directory.category_names(request.user, found))
+    if form.is_valid():
+        try:
+            return _asked(request, claims.drop_pin(owner=request.user, dataset=found, **form.cleaned_data))
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+    return render(request, "venues/pin.html", {"dataset": found, "form": form}, status=400 if form.errors else 200)
+
+
+def _asked(request: SignedInRequest, claim: Claim) -> HttpResponse:
+    if claim.status == ClaimStatus.APPROVED:
+        messages.success(request, f"{claim.name} is yours already.")
+    else:
+        messages.success(request, f"You asked for {claim.name}. It opens here once an admin approves.")
     return redirect("home")
 
 
 @require_POST
 def withdraw(request: SignedInRequest, claim: int) -> HttpResponse:
-    claims.withdraw(claim=get_object_or_404(Claim.objects.visible_to(request.user), pk=claim), user=request.user)
+    found = _claim(request, claim)
+    claims.withdraw(claim=found, user=request.user, shown=request.POST.get("status", ClaimStatus.PENDING))
+    if found.status == ClaimStatus.PENDING:
+        messages.success(request, f"You withdrew your request for {found.name}.")
     return redirect("home")
+
+
+def _claim(request: SignedInRequest, key: int) -> Claim:
+    if not Claim.objects.filter(pk=key).exists():
+        raise claims.RequestGone
+    return get_object_or_404(Claim.objects.visible_to(request.user), pk=key)
 
 
 @for_admins
@@ -102,7 +124,13 @@ def requests(request: SignedInRequest) -> HttpResponse:
 @for_admins
 @require_POST
 def decide(request: SignedInRequest, claim: int) -> HttpResponse:
-    found = get_object_or_404(Claim.objects.visible_to(request.user), pk=claim)
-    claims.decide(claim=found, approve="approve" in request.POST, user=request.user)
-    messages.success(request, f"The request of {found} is {found.status}.")
+    found = _claim(request, claim)
+    changed = claims.decide(
+        claim=found,
+        approve="approve" in request.POST,
+        user=request.user,
+        shown=request.POST.get("status", ClaimStatus.PENDING),
+        owners_shown=request.POST.getlist("other_owner"),
+    )
+    messages.success(request, f"The request of {found} {'is' if changed else 'was already'} {found.status}.")
     return redirect("venues:requests")

@@ -4,14 +4,22 @@ export default async function start(element) {
   const map = await createMap(element);
   const { lat, lon } = document.getElementById("pin");
   const marker = addVenueMarker(map, map.getCenter(), { draggable: true });
-  marker.setOpacity(0); // until it has been put somewhere
-  const note = () => ([lon.value, lat.value] = marker.setOpacity(1).getLngLat().wrap().toArray().map((degrees) => degrees.toFixed(5)));
-  marker.on("dragend", note);
-  map.on("click", ({ lngLat }) => note(marker.setLngLat(lngLat)));
-  for (const field of [lat, lon]) {
-    field.addEventListener("change", () => {
-      if (!lat.validity.valid || !lon.validity.valid) return;
-      map.easeTo({ center: marker.setOpacity(1).setLngLat([Number(lon.value), Number(lat.value)]).getLngLat() });
-    });
+  const { style } = marker.getElement();
+  style.visibility = "hidden"; // until it has been put somewhere
+
+  function put(point) {
+    style.visibility = "";
+    return marker.setLngLat(point).getLngLat();
   }
+  function write(point) {
+    [lon.value, lat.value] = put(point).wrap().toArray().map((degrees) => degrees.toFixed(5));
+  }
+  function showTyped() {
+    if (lat.validity.valid && lon.validity.valid) map.easeTo({ center: put([Number(lon.value), Number(lat.value)]) });
+  }
+
+  marker.on("dragend", () => write(marker.getLngLat()));
+  map.on("click", ({ lngLat }) => write(lngLat));
+  for (const field of [lat, lon]) field.addEventListener("change", showTyped);
+  showTyped(); // the form may have come back with an error, or by Back
 }
