@@ -47,10 +47,12 @@ class OwnVenueSerializer(VenueSerializer):
 
 
 class MatchesPagination(Pagination):
+    request: Request
+
     def get_count(self, queryset: Any) -> int:
         if isinstance(queryset, search.Matches):
             return queryset.count(self.get_offset(self.request) + COUNT_LIMIT)
-        return super().get_count(queryset)
+        return len(queryset)
 
 
 @extend_schema_view(get=extend_schema(parameters=[search.SearchSerializer]))
@@ -69,9 +71,10 @@ class SearchView(generics.ListAPIView):
         user, found = user_of(request), directory.dataset_named(dataset)
         query, pages = checked(search.SearchSerializer, request.query_params), MatchesPagination()
         matches: Any = search.search(user, found, **query)
-        venues = pages.paginate_queryset(matches, request)
+        venues: Any = pages.paginate_queryset(matches, request)
         if not (exact := bool(pages.count)):
-            venues = pages.paginate_queryset(search.near_misses(user, found, **query), request)
+            matches = search.near_misses(user, found, **query)
+            venues = pages.paginate_queryset(matches, request)
         shown = [directory.as_seen_by(user, venue) for venue in venues or ()]
         return pages.get_paginated_response(FoundVenueSerializer(shown, many=True, context={"exact": exact}).data)
 

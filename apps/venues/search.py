@@ -75,7 +75,7 @@ class Matches:
         return list(keys)[:limit]
 
 
-def search(user: User | None, dataset: Dataset, *, q: str = "", box: Area | None = None, **filters: str) -> Matches:
+def search(user: User | None, dataset: Dataset, *, q: str = "", box: Area | None = None, **filters: Any) -> Matches:
     """Find venues by their whole name or id, then by whole words, by the beginnings of words, and by any part.
 
     Parts of ids count only for analysts, and only where no name matches.
@@ -97,12 +97,12 @@ def search(user: User | None, dataset: Dataset, *, q: str = "", box: Area | None
     return Matches(dataset, tiers)
 
 
-def near_misses(user: User | None, dataset: Dataset, *, q: str = "", **filters: Any) -> QuerySet[Venue]:
+def near_misses(user: User | None, dataset: Dataset, *, q: str = "", **filters: Any) -> list[Venue]:
     """For a search that found nothing: the names that are most like it, among those that the user may browse."""
     venues, text = _filtered(browsable(user, dataset), dataset, **filters), " ".join(_fold(q).split())[:LONGEST_TYPO]
     if len(text) < SHORTEST_TYPO or "venue_id" in filters:
-        return venues.none()
-    alike = venues.filter(search_text__trigram_word_similar=text, folded_name__trigram_word_similar=text)
+        return []
+    alike = venues.filter(Q(search_text__trigram_word_similar=text), Q(folded_name__trigram_word_similar=text))
     with transaction.atomic(), connection.cursor() as cursor:
         # A plain scan would compare every name, and the trigram index takes its threshold only as a setting.
         cursor.execute("SET LOCAL enable_seqscan = off")
@@ -110,7 +110,8 @@ def near_misses(user: User | None, dataset: Dataset, *, q: str = "", **filters: 
             cursor.execute(f"SET LOCAL pg_trgm.word_similarity_threshold = {least}")
             if keys := list(alike.values_list("pk", flat=True)[:MISSES_COMPARED]):
                 break
-    return venues.filter(pk__in=keys).order_by(TrigramWordSimilarity(text, FOLDED_NAME).desc(), *BUSIEST_FIRST)
+    likeness = TrigramWordSimilarity(text, FOLDED_NAME)
+    return list(venues.filter(pk__in=keys).order_by(likeness.desc(), *BUSIEST_FIRST))
 
 
 def _filtered(
