@@ -59,3 +59,9 @@ class AutoSchema(openapi.AutoSchema):
         if "requestBody" in operation:
             statuses.add("415")
         return statuses
+
+    def _insert_field_validators(self, field: Any, schema: dict[str, Any]) -> None:
+        super()._insert_field_validators(field, schema)
+        # Python's \w takes any letter and a schema's only ASCII, so a client would reject names such as "Zürich".
+        if r"\w" in schema.get("pattern", ""):
+            del schema["pattern"]
