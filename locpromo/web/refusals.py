@@ -7,6 +7,7 @@ from django.core.exceptions import DisallowedHost, DisallowedRedirect, TooManyFi
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from locpromo.errors import Link, Refusal, TryAgain
@@ -62,8 +63,11 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    from_stale_page = request.method == "POST" and request.resolver_match and not request.path.startswith("/api/")
-    return refuse(request, GONE if from_stale_page else NOT_FOUND, 404, "Not found")
+    """A known route that finds nothing is mostly opened from an old page, or by Back after a deletion."""
+    if not request.resolver_match or request.path.startswith("/api/"):
+        return refuse(request, NOT_FOUND, 404, "Not found")
+    message = GONE if request.method == "POST" else f"{NOT_FOUND} It may have been deleted."
+    return refuse(request, message, 404, "Not found", next_step=_list_to_go_on_from(request))
 
 
 def csrf_failure(request: HttpRequest, **details: Any) -> HttpResponse:
@@ -82,6 +86,17 @@ def _without_database(request: HttpRequest, message: str, status: int) -> HttpRe
     return HttpResponse(
         render_to_string("error.html", {"title": "That did not work", "message": message}), status=status
     )
+
+
+def _list_to_go_on_from(request: Any) -> Link | None:
+    if not request.user.is_authenticated:
+        return None
+    if not request.user.is_analyst:
+        return Link("See your venues", reverse("home"))
+    app = request.resolver_match.app_name
+    if app in ("jobs", "schedules"):
+        return Link(f"See the {app}", reverse(f"{app}:index"))
+    return None if app == "accounts" else Link("See the data sets", reverse("datasets:index"))
 
 
 def _previous_page(request: HttpRequest) -> str:

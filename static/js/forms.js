@@ -8,16 +8,30 @@ const NO_ANSWER = {
 };
 let hasUnsentInput = false;
 
-function post(form, submitter) {
+// What tells the server that a form is sent again. Back may fetch the page afresh, so the history keeps it.
+function formId(token) {
+  const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+  const id = (cameBack && history.state?.formId) || token;
+  history.replaceState({ ...history.state, formId: id }, "");
+  return id;
+}
+
+/** The headers and the body with which a form is sent. */
+export function submission(form, submitter) {
   const body = new FormData(form, submitter);
   const headers = { "X-Form-Script": "1" };
-  // The cookie's token is current even after a new sign-in in another tab. The page's own tells repeats apart.
+  // The cookie's token is current even after a new sign-in in another tab.
   const cookie = document.cookie.match(/(?:^|; )csrftoken=(\w+)/);
   if (cookie && body.has("csrfmiddlewaretoken")) {
     headers["X-CSRFToken"] = cookie[1];
-    body.set("form_id", body.get("csrfmiddlewaretoken"));
+    body.set("form_id", formId(body.get("csrfmiddlewaretoken")));
     body.delete("csrfmiddlewaretoken");
   }
+  return { headers, body };
+}
+
+function post(form, submitter) {
+  const { headers, body } = submission(form, submitter);
   return fetch(submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href, {
     method: "POST",
     headers,

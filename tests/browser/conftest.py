@@ -36,11 +36,13 @@ def open_as(browser, site):
     """`open_as(user)` is a signed-in page. The test fails if a script does, or if anything leaves this machine."""
     contexts, faults = [], []
 
-    def open_page(user=None, phone=False):
+    def open_page(user=None, phone=False, maps=True):
         context = browser.new_context(base_url=site.url, viewport=PHONE if phone else DESKTOP, has_touch=phone)
         contexts.append(context)
         context.set_default_timeout(WAIT_MS)
         context.on("request", lambda r: r.url.startswith((site.url, "data:", "blob:")) or faults.append(r.url))
+        if not maps:  # as in a browser with no WebGL, which saves seconds of drawing in software
+            context.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("dialog", lambda dialog: (faults.append(f"dialog: {dialog.message}"), dialog.dismiss()))

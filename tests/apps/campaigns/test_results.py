@@ -3,6 +3,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from django.utils import timezone
+from django_celery_beat.models import PeriodicTask, PeriodicTasks
 
 from apps.campaigns import control, results, services
 from apps.campaigns.models import Campaign, Circle, Code, Invitation
@@ -11,6 +13,7 @@ from apps.datasets.models import Dataset, Person
 from apps.promotions.launch_demo import add_demo_campaigns
 from apps.venues.claims import owned_by
 from tests.campaigns import aged, counted, launched
+from tests.support import eventually
 from tests.towns import tables
 
 
@@ -39,6 +42,22 @@ def test_a_lift_planted_in_the_check_ins_is_found(shop, api):
     assert lift["verdict"] == "more"
     assert lift["extra"] == pytest.approx(len(planted), rel=0.3)
     assert api(shop.owner).get(f"/api/v1/venues/{shop.venue.pk}/results/").json()["lift"] == lift
+
+
+def test_the_scheduler_measures_a_campaign_that_nobody_looks_at(shop):
+    campaign = launched(shop, k=40, hold_back=True)
+    hourly = PeriodicTask.objects.get(task="apps.campaigns.tasks.measure_campaigns")
+    assert hourly.interval.schedule.run_every == timedelta(hours=1)
+    aged(campaign, 40)
+
+    def measured_after_an_hour():
+        # Again each time, since the scheduler writes its own times back as it reloads.
+        PeriodicTask.objects.filter(pk=hourly.pk).update(last_run_at=timezone.now() - timedelta(minutes=61))
+        PeriodicTasks.update_changed()
+        return counted(campaign).measurement
+
+    assert eventually(measured_after_an_hour)["differences"]
+    assert not campaign.circles.exists()
 
 
 def test_both_arms_are_counted_alike_and_redemptions_are_no_check_ins(shop):
