@@ -11,6 +11,7 @@ import pytest
 
 from locpromo.demo import generate
 from locpromo.intake.writing import write
+from tests.faults.cluster import s3_server
 from tests.faults.rig import Rig
 from tests.support import eventually
 
@@ -45,6 +46,12 @@ def installation(sample, short_folder):
             yield rig
     finally:
         subprocess.run(["umount", "--lazy", rig.home], capture_output=True)
+
+
+@pytest.fixture(scope="package")
+def s3(short_folder):
+    with s3_server(short_folder()) as (client, settings):
+        yield SimpleNamespace(client=client, settings=settings)
 
 
 @pytest.fixture

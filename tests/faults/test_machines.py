@@ -11,7 +11,7 @@ import pytest
 import redis
 
 from locpromo.runtime import programs
-from tests.faults.cluster import PATH, compose_config, process, s3_server
+from tests.faults.cluster import PATH, compose_config, process
 from tests.faults.rig import Rig, damage, kill
 from tests.support import eventually, free_port
 
@@ -44,7 +44,7 @@ class Cluster(Rig):
 
 
 @pytest.fixture(scope="module")
-def one_worker(installation, short_folder):
+def one_worker(installation, s3, short_folder):
     """The installation, moved by backup and restore onto shared servers. Some check-ins are newer than its models."""
     folder, password, redis_port = short_folder(), secrets.token_hex(16), free_port()
     key = (installation.home / "secret_key").read_text()
@@ -53,21 +53,20 @@ def one_worker(installation, short_folder):
     services = json.loads(config.stdout)["services"]
 
     with ExitStack() as stack:
-        bucket, settings = stack.enter_context(s3_server(short_folder()))  # first, since it is slow to take writes
         installation.remove_stalls()
         installation.run("backup", folder / "backup.zip")
         installation.sql("CREATE DATABASE shared")
         name, *options = services["redis"]["command"]
         command = [programs.program(name), *options, "--bind", "127.0.0.1", "--port", str(redis_port)]
         stack.enter_context(process(command, {}, folder / "redis.log"))
-        settings |= {
+        settings = s3.settings | {
             "DATABASE_URL": f"postgres://locpromo@:5432/{installation.home}/postgres/shared",
             "REDIS_URL": f"redis://:{password}@127.0.0.1:{redis_port}/0",
             "LOCPROMO_SECRET_KEY": services["web"]["environment"]["LOCPROMO_SECRET_KEY"],
         }
         address = f"host={installation.home}/postgres user=locpromo dbname=shared"
         cluster = Cluster(folder, settings=settings, token=installation.token, database=address, stack=stack)
-        cluster.services, cluster.machines, cluster.bucket = services, {}, bucket
+        cluster.services, cluster.machines, cluster.bucket = services, {}, s3.client
         assert "Run `locpromo migrate`" in cluster.call("serve", "web").stderr
         cluster.run("restore", folder / "backup.zip")
         cluster.run(*services["migrate"]["command"][1:])

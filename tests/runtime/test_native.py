@@ -1,5 +1,8 @@
+import json
+import platform
 import socket
 import subprocess
+import tarfile
 
 import pytest
 
@@ -36,3 +39,19 @@ def test_a_failed_download_is_one_sentence_and_is_not_taken_for_an_install(tmp_p
         with pytest.raises(Refusal, match=r"^Could not download [^\n]* check the connection [^\n]*$"):
             programs.prefix()
     assert not list((tmp_path / "cache").glob("*/.complete"))
+
+
+def test_a_platform_with_no_postgis_is_told_so_and_still_gets_the_client_programs(tmp_path, monkeypatch):
+    channel = tmp_path / "channel/noarch"
+    channel.mkdir(parents=True)
+    index = {"name": "postgresql", "version": f"{programs.POSTGRES_MAJOR}.0", "build": "0", "build_number": 0}
+    with tarfile.open(channel / "postgresql-0-0.tar.bz2", "w:bz2") as package:
+        for name, content in {"index": index, "paths": {"paths": [], "paths_version": 1}}.items():
+            (tmp_path / name).write_text(json.dumps(content))
+            package.add(tmp_path / name, f"info/{name}.json")
+    (channel / "repodata.json").write_text(json.dumps({"packages": {"postgresql-0-0.tar.bz2": index}}))
+    monkeypatch.setattr(paths, "cache", lambda: tmp_path / "cache")
+    monkeypatch.setattr(programs, "CHANNEL", channel.parent.as_uri())
+    with pytest.raises(Refusal, match=rf"has no build of .*postgis.* on {platform.machine()}\).* set DATABASE_URL"):
+        programs.prefix()
+    assert programs.program("pg_dump").is_relative_to(tmp_path)
