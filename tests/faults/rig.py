@@ -89,9 +89,9 @@ class Rig(Site):
         person = self.get(f"datasets/{name}/people/?limit=1")["results"][0]["user_id"]
         return self.get(f"datasets/{name}/recommendations/?user_id={person}")["results"]
 
-    def busiest_venue(self):
-        query = "SELECT v.* FROM datasets_venue v JOIN datasets_dataset d ON d.id = dataset_id WHERE d.name = 'town'"
-        return self.sql(f"{query} ORDER BY visitor_count DESC, id LIMIT 1")[0]
+    def busiest_venue(self, name="town"):
+        query = "SELECT v.* FROM datasets_venue v JOIN datasets_dataset d ON d.id = dataset_id WHERE d.name = %s"
+        return self.sql(f"{query} ORDER BY visitor_count DESC, id LIMIT 1", name)[0]
 
     def plan(self, k):
         return self.request("GET", f"venues/{self.busiest_venue().id}/plan/?pool=everyone&k={k}").json()

@@ -61,11 +61,13 @@ def test_health_is_red_while_any_process_is_short_of_descriptors(rig, broker):
 def test_health_is_red_when_a_periodic_task_has_not_run_though_every_process_lives(rig, broker):
     task = "apps.campaigns.tasks.measure_campaigns"
     broker.hset("locpromo:housekeeping", task, broker.time()[0] - 3 * 3600)
-    assert red_checks(rig) == {"housekeeping"}
-    done = rig.call("status", "--format", "json")
+    try:
+        assert red_checks(rig) == {"housekeeping"}
+        done = rig.call("status", "--format", "json")
+    finally:
+        rig.send(task, queue="quick")
     assert done.returncode == 1
     assert any("overdue: measure campaigns" in row["state"] for row in json.loads(done.stdout))
-    rig.send(task, queue="quick")
     eventually(rig.is_healthy)
 
 

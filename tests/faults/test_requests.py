@@ -6,6 +6,7 @@ import socket
 import time
 from contextlib import ExitStack
 from http.client import HTTPResponse
+from itertools import pairwise
 from urllib.parse import urlencode
 
 import pytest
@@ -104,14 +105,16 @@ def test_stalled_requests_time_out_and_delay_nobody_while_a_slow_upload_succeeds
     assert not rig.count("datasets_upload WHERE dataset_name = 'stalled'")
 
 
-def test_a_plan_takes_400_long_ids(rig):
+def test_a_plan_takes_400_long_ids(rig, sample):
     ids = [f"{number:03}".ljust(200, "é") for number in range(400)]
-    query = urlencode({"pool": "everyone", "k": 3, "pin": ids[:200], "exclude": ids[200:]}, doseq=True)
-    venue = rig.busiest_venue().id
-    reply = rig.request("GET", f"datasets/town/people/?limit=1&{query}")
-    assert (reply.status, len(reply.json()["results"])) == (200, 1)
-    query = urlencode({"pool": "everyone", "k": 3, "exclude": ids[:200]}, doseq=True)
-    assert len(eventually(lambda: rig.request("GET", f"venues/{venue}/plan/?{query}").json().get("seeds"))) == 3
+    rig.succeeded(rig.start_import("long-ids", sample.folder))
+    friendships = [{"user_id": one, "friend_id": other} for one, other in pairwise(ids)]
+    assert rig.request("POST", "datasets/long-ids/batches/", json={"friendships": friendships}).status == 200
+    rig.succeeded(rig.start("datasets/long-ids/runs/"))
+    query = urlencode({"pool": "everyone", "k": 3, "pin": ids[:200], "exclude": ids[:1] + ids[201:]}, doseq=True)
+    path = f"venues/{rig.busiest_venue('long-ids').id}/plan/?{query}"
+    assert rig.request("GET", path).status in (200, 202)
+    assert set(ids[1:200]) <= {seed["name"] for seed in eventually(lambda: rig.request("GET", path).json().get("seeds"))}
 
 
 def test_what_the_web_server_turns_away_is_explained_and_not_quoted_in_its_log(rig):
