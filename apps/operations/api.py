@@ -31,6 +31,7 @@ class LiveModelSerializer(serializers.Serializer):
     dataset = serializers.CharField()
     run = serializers.IntegerField(allow_null=True)
     trained_at = serializers.DateTimeField(allow_null=True)
+    ready = serializers.BooleanField(help_text="It has a live run that can be served.")
     data_changed = serializers.BooleanField()
     next_run_at = serializers.DateTimeField(allow_null=True)
 

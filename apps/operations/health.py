@@ -12,10 +12,11 @@ from functools import cache
 import psutil
 import redis
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error
 
 from apps.jobs.models import Queue
 from apps.operations.chores import keep_doing
+from apps.training import readiness
 from locpromo.runtime import outages, servers
 
 PULSE_SECONDS = 2
@@ -42,8 +43,8 @@ class Health:
 def current() -> Health:
     services = dict.fromkeys(("database", "broker", *PROCESSES), False)
     problems: dict[str, list[str]] = {"requests": [], "housekeeping": [], "models": []}
-    with suppress(Error), connection.cursor() as cursor:
-        cursor.execute("SELECT 1")
+    with suppress(Error):
+        problems["models"] = readiness.problems()
         services["database"] = True
     with suppress(redis.RedisError):
         services |= {process: bool(_recent(_pulse_key(process), 5 * PULSE_SECONDS)) for process in PROCESSES}

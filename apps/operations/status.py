@@ -14,6 +14,7 @@ from apps.jobs import models as jobs
 from apps.operations import health
 from apps.outbox.models import Message, MessageStatus
 from apps.schedules.models import Alert
+from apps.training import readiness
 from apps.venues.models import Claim, ClaimStatus
 
 LOW_DISK_BYTES = 2 * 2**30
@@ -49,6 +50,7 @@ class LiveModel:
     dataset: str
     run: int | None
     trained_at: datetime | None
+    ready: bool
     data_changed: bool
     next_run_at: datetime | None
 
@@ -78,6 +80,7 @@ class Status:
 
 def current() -> Status:
     now = health.current()
+    unready = set(readiness.unready_runs().values_list("pk", flat=True))
     return Status(
         services=[
             Service(name, up if now.services["broker"] or name not in health.PROCESSES else None)
@@ -86,7 +89,7 @@ def current() -> Status:
         problems=[sentence for sentences in now.problems.values() for sentence in sentences],
         queues=[_length(queue) for queue in jobs.Queue.values],
         disk=_disk(),
-        models=[_live_model(each) for each in Dataset.objects.select_related("deployment__run", "schedule")],
+        models=[_live_model(each, unready) for each in Dataset.objects.select_related("deployment__run", "schedule")],
         alerts=Alert.objects.open().count(),
         pending_requests=Claim.objects.filter(status=ClaimStatus.PENDING).count(),
         mail=_undelivered_mail(),
@@ -115,9 +118,10 @@ def _disk() -> Disk:
     return Disk(usage.free, usage.total, usage.free < max(LOW_DISK_BYTES, size), size)
 
 
-def _live_model(dataset: Dataset) -> LiveModel:
+def _live_model(dataset: Dataset, unready: set[int]) -> LiveModel:
     next_run_at = dataset.schedule.next_run_at if hasattr(dataset, "schedule") else None
     if not hasattr(dataset, "deployment"):
-        return LiveModel(dataset.name, None, None, False, next_run_at)
+        return LiveModel(dataset.name, None, None, False, False, next_run_at)
     run = dataset.deployment.run
-    return LiveModel(dataset.name, run.pk, run.created_at, run.data_version != dataset.version, next_run_at)
+    data_changed = run.data_version != dataset.version
+    return LiveModel(dataset.name, run.pk, run.created_at, run.pk not in unready, data_changed, next_run_at)

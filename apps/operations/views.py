@@ -22,7 +22,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 @for_admins
 def overview(request: SignedInRequest) -> HttpResponse:
-    alerts = Alert.objects.visible_to(request.user).open().select_related("job__dataset")[:ALERTS_SHOWN]
+    alerts = Alert.objects.visible_to(request.user).open().select_related("job__dataset", "run")[:ALERTS_SHOWN]
     return render_page(
         request, "operations/overview.html", "operations/_status.html", {"status": status.current(), "alerts": alerts}
     )

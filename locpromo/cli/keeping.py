@@ -30,8 +30,10 @@ def restore(
     """Bring back a backup, while locpromo is stopped."""
     from locpromo.runtime.supervisor import home_to_oneself
 
-    with home_to_oneself(), bootstrap.connected(), terminal.progress_bar() as progress:
+    with home_to_oneself(), bootstrap.connected():
         from apps.operations import backup_restoring
 
-        notes = backup_restoring.restore(path=file, overwrite=overwrite, progress=progress)
-    terminal.say(*notes)
+        with terminal.progress_bar() as progress:
+            notes = backup_restoring.restore(path=file, overwrite=overwrite, progress=progress)
+        terminal.say(*notes)
+        terminal.rebuild_models()

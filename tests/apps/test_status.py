@@ -1,10 +1,13 @@
 import json
 
 import pytest
+from django.db import transaction
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
 from apps.jobs.models import Job
+from apps.outbox.models import Message
 from apps.training.serving import live_run
 from apps.venues import claims
 from tests.towns import busiest
@@ -44,3 +47,21 @@ def test_the_command_reports_the_same(town, site):
     states = {row["part"]: row["state"] for row in json.loads(site.call("status", "--format", "json").stdout)}
     assert states["scheduler"] == "up"
     assert states["models of town"].startswith(f"run {live_run(town).pk}, trained")
+
+
+def test_mail_that_was_not_delivered_needs_attention(cast, visit):
+    message = Message.objects.create(status="failed", error="The mail server refused it", attempted_at=timezone.now())
+    page = visit(cast.admin).get(reverse("operations:overview")).text
+    message.delete()
+    assert "Not delivered" in page and "given up" in page and "All is well" not in page
+
+
+def test_a_live_run_that_cannot_be_served_is_not_healthy(village, cast, api):
+    with transaction.atomic():  # or a worker would rebuild it
+        village.runs.update(signature="of other code")
+        assert Client().get("/healthz").json()["models"] is False
+        status = api(cast.admin).get(reverse("api:status")).json()
+        transaction.set_rollback(True)
+    assert not status["healthy"]
+    assert f"The models of {village} are waiting to be rebuilt." in status["problems"]
+    assert not {model["dataset"]: model["ready"] for model in status["models"]}[village.name]

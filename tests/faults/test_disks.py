@@ -1,13 +1,10 @@
-"""A disk that fills up, and model files that are damaged."""
+"""A disk that fills up."""
 
 import shutil
 import subprocess
 from contextlib import contextmanager
 
 import pytest
-
-from tests.faults.rig import damage
-from tests.support import eventually
 
 pytestmark = pytest.mark.faults
 
@@ -52,27 +49,3 @@ def test_an_upload_onto_a_full_disk_is_turned_away_clearly(rig, sample):
     with space_left(rig, 20_000):
         reply = rig.request("POST", "datasets/no-room/imports/", fields=files)
     assert (reply.status, reply.json()["detail"]) == (503, "The disk is full. Free some space and try again.")
-
-
-def test_a_damaged_model_gives_way_to_the_run_before_it(rig):
-    before, answer = rig.live_run("town"), rig.suggestions()
-    rig.succeeded(rig.start("datasets/town/runs/", json={"seed": 7}))
-    damaged = rig.live_run("town")
-    rig.suggestions()
-    damage(rig.home / f"files/runs/{damaged.token}")
-    eventually(lambda: rig.live_run("town").id == before.id)
-    assert eventually(lambda: rig.suggestions() == answer)
-    assert len(rig.seeds(4)) == 4
-    assert rig.count("audit_event WHERE detail LIKE %s", f"%files of Run {damaged.id} are damaged%") == 1
-
-
-def test_with_no_sound_run_a_data_set_says_so_and_the_others_serve(rig, sample):
-    rig.succeeded(rig.start_import("alone", sample.folder))
-    rig.succeeded(rig.start("datasets/alone/runs/"))
-    next(rig.home.glob(f"files/runs/{rig.live_run('alone').token}/*.npy")).write_bytes(b"")
-    refused = rig.call("recommend", "alone", "--all")
-    assert (refused.returncode, refused.stdout) == (1, "")
-    assert "are damaged or missing. Train again" in refused.stderr
-    assert "are damaged or missing" in rig.request("GET", "datasets/alone/recommendations/").json()["detail"]
-    assert len(rig.seeds(5)) == 5
-    assert rig.request("DELETE", "datasets/alone/").status == 204

@@ -90,9 +90,8 @@ def test_a_lost_job_starts_again_after_the_clock_ran_a_day_fast(rig):
 
 
 def test_a_server_with_no_connection_left_is_named_as_the_cause(rig, broker):
-    venue = rig.busiest_venue().id
     with rig.connect() as own, ExitStack() as stack, ThreadPoolExecutor(40) as clients:
-        assert set(clients.map(lambda _: rig.request("GET", f"venues/{venue}/").status, range(80))) == {200}
+        assert set(clients.map(lambda _: rig.request("GET", "datasets/").status, range(80))) == {200}
         others = "FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
         web = [rig.service("web"), *rig.service("web").children()]
         assert own.execute(f"SELECT count(*) AS n {others}").fetchone().n <= 14 + 9  # the budget in docs/operating.md

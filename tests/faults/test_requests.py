@@ -111,10 +111,12 @@ def test_a_plan_takes_400_long_ids(rig, sample):
     friendships = [{"user_id": one, "friend_id": other} for one, other in pairwise(ids)]
     assert rig.request("POST", "datasets/long-ids/batches/", json={"friendships": friendships}).status == 200
     rig.succeeded(rig.start("datasets/long-ids/runs/"))
-    query = urlencode({"pool": "everyone", "k": 3, "pin": ids[:200], "exclude": ids[:1] + ids[201:]}, doseq=True)
+    query = urlencode({"pool": "everyone", "k": 200, "pin": ids[:200], "exclude": ids[200:]}, doseq=True)
     path = f"venues/{rig.busiest_venue('long-ids').id}/plan/?{query}"
-    assert rig.request("GET", path).status in (200, 202)
-    assert set(ids[1:200]) <= {seed["name"] for seed in eventually(lambda: rig.request("GET", path).json().get("seeds"))}
+    first = rig.request("GET", path)
+    assert first.status in (200, 202), first.data
+    seeds = eventually(lambda: rig.request("GET", path).json().get("seeds"))
+    assert {seed["name"] for seed in seeds} == set(ids[:200])
 
 
 def test_what_the_web_server_turns_away_is_explained_and_not_quoted_in_its_log(rig):

@@ -7,6 +7,7 @@ import sys
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from email import message_from_bytes, policy
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import quote
 
@@ -49,24 +50,15 @@ for os.environ["REDIS_URL"] in os.environ["ADDRESSES"].split():
         except Exception as error:
             print("refused" if "CERTIFICATE_VERIFY_FAILED" in str(error) else repr(error))
 """
-# The lines within `location` are those of docs/operating.md.
 NGINX = """
-daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
+user root root; daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
 http {{
     access_log off;
     client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
     server {{
         listen 127.0.0.1:{port} ssl;
         ssl_certificate {certificate}; ssl_certificate_key {certificate};
-        location / {{
-            proxy_pass http://127.0.0.1:{web_port};
-            proxy_set_header Host $http_host;
-            proxy_set_header X-Forwarded-Proto $scheme;
-            proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
-            proxy_http_version 1.1;
-            proxy_request_buffering off;
-            client_max_body_size 0;
-        }}
+        {documented}
     }}
 }}
 """
@@ -147,7 +139,9 @@ def public(rig, tls, tmp_path):
     """A second web server of the installation's, at an https address behind nginx."""
     port = free_port()
     web = replace(rig, port=free_port(), settings={"LOCPROMO_URL": f"https://localhost:{port}"})
-    (tmp_path / "nginx.conf").write_text(NGINX.format(port=port, certificate=tls.certificate, web_port=web.port))
+    manual = (Path(__file__).parents[2] / "docs/operating.md").read_text()
+    documented = re.search(r"`server` block:(.*?\n    })", manual, re.DOTALL)[1].replace("8000", str(web.port))
+    (tmp_path / "nginx.conf").write_text(NGINX.format(port=port, certificate=tls.certificate, documented=documented))
     nginx = [programs.prefix(("nginx",)) / "sbin/nginx", "-e", "stderr", "-p", tmp_path, "-c", tmp_path / "nginx.conf"]
     with (
         process([sys.executable, "-m", "locpromo", "serve", "web", "--supervised"], web.env, tmp_path / "web.log"),
@@ -167,7 +161,8 @@ def test_a_site_behind_a_tls_proxy_works_and_gives_out_its_https_address(rig, pu
     assert public.client.request("GET", f"{public.url}/sign-in/").headers["Strict-Transport-Security"] == (
         "max-age=31536000"
     )
-    assert public.web.fetch("GET", "/datasets/").headers["Location"] == f"{public.url}/datasets/"
+    over_http = public.web.fetch("GET", "/datasets/", {"Host": public.url.removeprefix("https://")})
+    assert over_http.headers["Location"] == f"{public.url}/datasets/"
 
     account = {"username": "proxied", "role": "admin", "email": "proxied@example.com"}
     token = {"Authorization": f"Bearer {rig.token}"}
