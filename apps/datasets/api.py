@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from apps.datasets import services, uploads
+from apps.datasets import links, services, uploads
 from apps.datasets.access import InDataset
 from apps.datasets.jobs import start_export, start_upload
 from apps.datasets.models import Dataset, Person
@@ -18,7 +18,6 @@ from apps.datasets.people import PeopleSerializer, find_people
 from apps.jobs.api import JobSerializer, accepted
 from locpromo.intake.layouts import FIELDS
 from locpromo.intake.reading import Options
-from locpromo.intake.tables import Tables
 from locpromo.web import rates
 from locpromo.web.api import user_of
 from locpromo.web.inputs import checked
@@ -41,7 +40,7 @@ class DatasetSerializer(serializers.ModelSerializer):
 
 class ExportSerializer(serializers.Serializer):
     spreadsheet = serializers.BooleanField(
-        default=False, help_text="Escape formulas. Without it, import reads it back."
+        default=False, help_text="Write a table whose text looks like a formula as a workbook, and not as CSV."
     )
 
 
@@ -56,7 +55,7 @@ class DatasetViewSet(mixins.CreateModelMixin, mixins.DestroyModelMixin, viewsets
         return Dataset.objects.visible_to(user_of(self.request))
 
     def perform_create(self, serializer: serializers.BaseSerializer) -> None:
-        serializer.instance, _ = services.add_tables(name=serializer.validated_data["name"], tables=Tables())
+        serializer.instance = services.create_empty(name=serializer.validated_data["name"], by=user_of(self.request))
 
     def perform_destroy(self, instance: Dataset) -> None:
         services.delete(instance, user_of(self.request))
@@ -69,12 +68,23 @@ class DatasetViewSet(mixins.CreateModelMixin, mixins.DestroyModelMixin, viewsets
         return accepted(request, job)
 
 
-class TimeOptionsSerializer(serializers.Serializer):
+def _data_sets(meaning: str) -> serializers.Field:
+    name = serializers.CharField(max_length=60)
+    return serializers.ListField(child=name, required=False, max_length=1000, help_text=meaning)
+
+
+def _pop_answers(asked: dict[str, Any]) -> links.Answers:
+    return links.as_answers(asked.pop("same_people_as", ()), asked.pop("other_people_than", ()))
+
+
+class RowOptionsSerializer(serializers.Serializer):
     timezone = serializers.CharField(required=False, help_text="Of times that name none. Else they are local.")
     date_order = serializers.ChoiceField(["dmy", "mdy"], required=False)
+    same_people_as = _data_sets("Data sets of the same people, whose erasures and opt-outs then hold here too.")
+    other_people_than = _data_sets("Data sets in which the same ids mean other people.")
 
 
-class ImportSerializer(TimeOptionsSerializer):
+class ImportSerializer(RowOptionsSerializer):
     checkins = serializers.FileField(required=False, allow_empty_file=True)
     venues = serializers.FileField(required=False, allow_empty_file=True)
     friendships = serializers.FileField(required=False, allow_empty_file=True)
@@ -94,11 +104,14 @@ class ImportView(APIView):
         """Create the data set from files, or add to it. All or nothing."""
         asked = checked(ImportSerializer, request.data)
         files, only_look = {role: asked.pop(role) for role in FIELDS if role in asked}, asked.pop("preview")
-        upload = uploads.keep(name=dataset, files=list(files.values()), roles=list(files), options=Options(**asked))
+        answers = _pop_answers(asked)
+        upload = uploads.keep(
+            name=dataset, files=list(files.values()), roles=list(files), options=Options(**asked), answers=answers
+        )
         if not only_look:
             return accepted(request, start_upload(upload=upload, user=user_of(request)))
         try:
-            return Response(asdict(uploads.look(upload)))
+            return Response(asdict(uploads.look(upload)[0]))
         finally:
             upload.delete()
 
@@ -113,7 +126,7 @@ class Records(serializers.ListField):
         return data
 
 
-class BatchSerializer(TimeOptionsSerializer):
+class BatchSerializer(RowOptionsSerializer):
     checkins = Records("user_id, venue_id and time")
     venues = Records("venue_id, lat and lon, and optionally name and categories")
     friendships = Records("user_id and friend_id")
@@ -141,7 +154,10 @@ class BatchView(InDataset, APIView):
         rates.spend("batches", request.user.pk)
         found, asked = self.dataset, checked(BatchSerializer, request.data)
         records = {role: asked.pop(role) for role in FIELDS if role in asked}
-        return Response(services.add_batch(dataset=found, records=records, options=Options(**asked)))
+        answers, user = _pop_answers(asked), user_of(request)
+        return Response(
+            services.add_batch(dataset=found, records=records, options=Options(**asked), answers=answers, by=user)
+        )
 
 
 class PersonSerializer(serializers.ModelSerializer):

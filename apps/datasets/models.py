@@ -58,7 +58,7 @@ class Dataset(models.Model):
 
     @property
     def ended_on(self) -> date | None:
-        """The day of the latest check-in, if that is so long ago that "lately" would mislead."""
+        """The day on which the data ends, strays aside, if that is so long ago that "lately" would mislead."""
         last = date.fromisoformat(self.summary["period"][1]) if "period" in self.summary else None
         return last if last and timezone.localdate() - last > STALE_AFTER else None
 
@@ -214,6 +214,21 @@ class OptOut(HashedId):
     """It sets `Person.opted_out` again, should the person be imported anew."""
 
 
+class PeopleLink(models.Model):
+    """Whether an id means the same person in two data sets. Each pair stands both ways round, and outlives them."""
+
+    dataset_name = models.CharField(max_length=60)
+    other_name = models.CharField(max_length=60)
+    same = models.BooleanField(null=True, help_text="Unknown while the question is open.")
+    pending = models.BooleanField(default=False, help_text="Inherited requests have yet to reach the stored people.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["dataset_name", "other_name"], name="peoplelink_once")]
+
+    def __str__(self) -> str:
+        return f"{self.dataset_name} and {self.other_name}"
+
+
 class Upload(models.Model):
     """Files that wait to be imported. They are deleted once they are, or after a day."""
 
@@ -222,6 +237,8 @@ class Upload(models.Model):
     file_names = ArrayField(models.TextField(), help_text="As the user named them. They are stored by position.")
     roles = ArrayField(models.TextField(blank=True), help_text="What each file holds, or nothing if it is left out.")
     options = models.JSONField(default=dict)
+    answers = models.JSONField(default=dict, help_text="By another data set's name, whether the people are the same.")
+    token = models.UUIDField(default=uuid4, help_text="Names the folder, whose files never change.")
     job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -235,7 +252,7 @@ class Upload(models.Model):
 
     @property
     def folder(self) -> str:
-        return f"uploads/{self.pk}"
+        return f"uploads/{self.token}"
 
 
 @receiver(post_delete, sender=Upload)

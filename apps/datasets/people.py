@@ -3,13 +3,13 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 
 from apps.audit.models import Action, record
-from apps.datasets import partitions, tombstones
+from apps.datasets import links, partitions, rows, tombstones
 from apps.datasets.models import KEY_SPAN, Dataset, OptOut, Person
 from apps.datasets.signals import opt_out_changed
 
 
 class PeopleSerializer(serializers.Serializer):
-    q = serializers.CharField(required=False, max_length=200, help_text="How the id begins.")
+    q = serializers.CharField(label="Person id", required=False, max_length=200, help_text="How the id begins.")
 
 
 def find_people(dataset: Dataset, q: str = "") -> QuerySet[Person]:
@@ -33,27 +33,55 @@ def person_with(dataset: Dataset, user_id: str) -> Person | None:
 @transaction.atomic
 def opt_out_id(*, dataset: Dataset, user_id: str, opted_out: bool = True, by: object = None) -> str:
     """Record a choice, which holds even if nobody has the id yet, and say what came of it."""
-    if person := person_with(dataset, user_id):
-        set_opted_out(person_key=person.pk, opted_out=opted_out, by=by)
-        return "The person is never a seed from now on." if opted_out else "The person may be a seed again."
-    _note_choice(dataset.name, user_id, opted_out)
-    record(Action.OPT_OUT, by=by, subject=dataset, detail="An id that nobody had.")
-    later = "will never be a seed" if opted_out else "may be a seed"
-    return f"Nobody in {dataset} has that id. Whoever is imported with it later {later}."
+    person = person_with(dataset, user_id)
+    changed = _record_choice(dataset, user_id, opted_out, by)
+    if person is None:
+        later = "will never be a seed" if opted_out else "may be a seed"
+        outcome = f"Nobody in {dataset} has that id. Whoever is imported with it later {later}."
+    elif opted_out:
+        outcome = "The person is never a seed from now on." if changed else "The person had opted out already."
+    else:
+        outcome = "The person may be a seed again." if changed else "The person is not opted out, so nothing changed."
+    return outcome + links.describe_reach(dataset, user_id)
 
 
 @transaction.atomic
 def set_opted_out(*, person_key: int, opted_out: bool, by: object = None) -> None:
     """Opt a person out of being a seed, or back in. `by` is who the audit log says did it."""
-    people = Person.objects.filter(dataset=person_key // KEY_SPAN, pk=person_key)
-    changed = people.exclude(opted_out=opted_out).update(opted_out=opted_out)
-    for dataset_name, user_id in people.values_list("dataset__name", "external_id"):
-        _note_choice(dataset_name, user_id, opted_out)
-        if changed:
-            opt_out_changed.send(Person, person_keys=[person_key], opted_out=opted_out)
-            detail = "One person opted out." if opted_out else "One person opted back in."
-            record(Action.OPT_OUT, by=by, subject=dataset_name, detail=detail)
+    for person in Person.objects.filter(dataset=person_key // KEY_SPAN, pk=person_key).select_related("dataset"):
+        _record_choice(person.dataset, person.external_id, opted_out, by)
 
 
-def _note_choice(dataset_name: str, user_id: str, opted_out: bool) -> None:
-    (tombstones.remember if opted_out else tombstones.release)(OptOut, dataset_name, user_id)
+@transaction.atomic
+def apply_opt_outs(dataset: Dataset) -> int:
+    """Opt out those whose request came from elsewhere, such as another data set, and say how many they were."""
+    user_ids = rows.read(Person, dataset, "external_id")["external_id"]
+    asked = tombstones.remembered_among(OptOut, dataset.name, user_ids)
+    if count := _mark(Person.objects.filter(dataset=dataset, external_id__in=asked), opted_out=True):
+        record(Action.OPT_OUT, by=None, subject=dataset, detail=f"Earlier opt-outs were applied: {count:,}.")
+    return count
+
+
+def _record_choice(dataset: Dataset, user_id: str, opted_out: bool, by: object) -> bool:
+    """Record it for every data set of the same people, and say whether it is news."""
+    links.link_holders(dataset, user_id)
+    detail = "One person opted out." if opted_out else "One person opted back in."
+    changed = False
+    for name in sorted(links.linked_names(dataset.name)):
+        noted = (tombstones.remember if opted_out else tombstones.release)(OptOut, name, user_id)
+        marked = [
+            _mark(Person.objects.filter(dataset=person.dataset, pk=person.pk), opted_out)
+            for person in links.people_with([name], user_id)
+        ]
+        if noted or any(marked):
+            record(Action.OPT_OUT, by=by, subject=name, detail=detail)
+            changed = True
+    return changed
+
+
+def _mark(people: QuerySet[Person], opted_out: bool) -> int:
+    changing = people.exclude(opted_out=opted_out)
+    if keys := list(changing.select_for_update().values_list("pk", flat=True)):
+        changing.update(opted_out=opted_out)
+        opt_out_changed.send(Person, person_keys=keys, opted_out=opted_out)
+    return len(keys)

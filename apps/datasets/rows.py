@@ -8,7 +8,7 @@ import polars as pl
 
 from apps.datasets import partitions
 from apps.datasets.bulk import copy_out
-from apps.datasets.models import KEY_SPAN, Dataset, Row, Venue
+from apps.datasets.models import KEY_SPAN, CheckIn, Dataset, Row, Venue
 
 # Past this many ids, reading the whole table beats looking each one up.
 LOOKUP_LIMIT = 50_000
@@ -66,12 +66,20 @@ def numbers_of(model: type[Row], dataset: Dataset, ids: pl.Series) -> pl.Series:
 def ids_of(model: type[Row], dataset: Dataset, numbers: np.ndarray | pl.Series) -> pl.Series:
     """The user's id for each number, or null for a person who was erased."""
     wanted = pl.Series(numbers, dtype=pl.Int64)
-    distinct = wanted.unique()
+    return looked_up(wanted, with_numbers(model, dataset, wanted, "external_id"), "number", "external_id")
+
+
+def with_numbers(model: type[Row], dataset: Dataset, numbers: pl.Series, *names: str) -> pl.DataFrame:
+    """The rows that have these numbers, or all rows where that is quicker."""
+    distinct = numbers.unique()
     if len(distinct) > LOOKUP_LIMIT:
-        found = read(model, dataset, "external_id")
-    else:
-        found = _select(model, dataset, ("external_id",), "id = ANY(%s)", [dataset.key(distinct).to_list()])
-    return looked_up(wanted, found, "number", "external_id")
+        return read(model, dataset, *names)
+    return _select(model, dataset, names, "id = ANY(%s)", [dataset.key(distinct).to_list()])
+
+
+def checkins_of(dataset: Dataset, people: pl.Series, *names: str) -> pl.DataFrame:
+    """The check-ins of the people with these numbers."""
+    return _select(CheckIn, dataset, names, "person_id = ANY(%s)", [dataset.key(people).to_list()])
 
 
 def looked_up(values: pl.Series, table: pl.DataFrame, by: str, column: str) -> pl.Series:

@@ -25,6 +25,10 @@ class Added:
     updated_venues: int
     erased_rows: int  # left out, since they are an erased person's
 
+    @property
+    def anything(self) -> bool:
+        return bool(self.checkins or self.venues or self.friendships or self.updated_venues)
+
 
 @transaction.atomic
 def store(
@@ -71,7 +75,7 @@ def store(
         checkins=partitions.append(CheckIn, dataset, checkins, part(progress, 0.5, 1)),
         erased_rows=len(offered.checkins) + len(offered.friendships) - len(checkins) - len(friendships),
     )
-    if added.checkins or added.venues or added.friendships or added.updated_venues or not dataset.version:
+    if added.anything or not dataset.version:
         dataset.version += 1
         dataset.save(update_fields=["version", "counts", "marks"])
     return added

@@ -2,26 +2,67 @@
 
 import hashlib
 import hmac
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import polars as pl
 from django.conf import settings
+from django.db.models import QuerySet
 
-from apps.datasets.models import KEY_SPAN, Dataset, HashedId, Tombstone
+from apps.datasets.models import KEY_SPAN, Dataset, HashedId, OptOut, Tombstone
 from locpromo.errors import Refusal
 from locpromo.intake.tables import Tables
 
+# Past this many ids, reading every request beats looking each one up.
+LOOKUP_LIMIT = 2000
 
-def remember(model: type[HashedId], dataset_name: str, user_id: str, **fields: Any) -> None:
+
+def remember(model: type[HashedId], dataset_name: str, user_id: str, **fields: Any) -> bool:
+    """Record a request, and say whether it is new. With `fields`, it replaces an earlier record."""
     key = _key(settings.SECRET_KEY)
+    requests = model._default_manager
+    if fields:
+        release(model, dataset_name, user_id)
     defaults = {"key_id": _key_id(key), **fields}
-    model._default_manager.get_or_create(dataset_name=dataset_name, digest=_digest(key, user_id), defaults=defaults)
+    return requests.get_or_create(dataset_name=dataset_name, digest=_digest(key, user_id), defaults=defaults)[1]
 
 
-def release(model: type[HashedId], dataset_name: str, user_id: str) -> None:
+def release(model: type[HashedId], dataset_name: str, user_id: str) -> bool:
+    """Forget a request, and say whether there was one."""
     digests = [_digest(key, user_id) for key in _keys().values()]
-    model._default_manager.filter(dataset_name=dataset_name, digest__in=digests).delete()
+    return bool(model._default_manager.filter(dataset_name=dataset_name, digest__in=digests).delete()[0])
+
+
+def share(names: Collection[str]) -> None:
+    """Give each of some data sets the requests of all."""
+    for model in (Tombstone, OptOut):
+        requests = set(model.objects.filter(dataset_name__in=names).values_list("digest", "key_id"))
+        copies: list[Any] = [
+            model(dataset_name=name, digest=digest, key_id=key_id) for name in names for digest, key_id in requests
+        ]
+        model.objects.bulk_create(copies, ignore_conflicts=True, batch_size=5000)
+
+
+def any_erased() -> bool:
+    return Tombstone.objects.exists()
+
+
+def any_beside(dataset_name: str) -> bool:
+    """Say whether anyone was erased or opted out under another name."""
+    return any(model.objects.exclude(dataset_name=dataset_name).exists() for model in (Tombstone, OptOut))
+
+
+def names_with_further_requests(dataset_name: str, user_ids: pl.Series) -> set[str]:
+    """Name the data sets where any of these ids has asked for more than it has in this one."""
+    erased, opted_out = (_recognised(model.objects.all(), user_ids) for model in (Tombstone, OptOut))
+    return {
+        name
+        for requests in (erased, opted_out)
+        for user_id, names in requests.items()
+        if dataset_name not in names and dataset_name not in erased.get(user_id, ())
+        for name in names
+    }
 
 
 def erased_numbers(dataset: Dataset) -> np.ndarray:
@@ -33,46 +74,57 @@ def erased_numbers(dataset: Dataset) -> np.ndarray:
 def remembered_among(model: type[HashedId], dataset_name: str, user_ids: pl.Series) -> list[str]:
     if user_ids.is_empty():
         return []
-    known = model._default_manager.filter(dataset_name=dataset_name)
-    stones, keys = dict(known.values_list("digest", "key_id")), _keys()
-    if not (used := set(stones.values())) <= keys.keys():
+    requests = model._default_manager.filter(dataset_name=dataset_name)
+    if requests.exclude(key_id__in=_keys()).exists():
         raise Refusal(
             "People were erased or opted out of this data set under another secret key, and could not be recognised."
             " Add that key to LOCPROMO_OLD_SECRET_KEYS."
         )
-    return [user_id for key_id in used for user_id in user_ids.unique() if _digest(keys[key_id], user_id) in stones]
+    return list(_recognised(requests, user_ids))
 
 
 def erased_among(dataset_name: str, user_ids: pl.Series) -> list[str]:
     return remembered_among(Tombstone, dataset_name, user_ids)
 
 
-def censored(dataset_name: str, rows: pl.Series) -> pl.Series:
-    """Rows of raw text, blank where any field or word is an erased person's id."""
-    fields = rows.str.extract_all(r'[^,;|\t":{}]+').list.eval(pl.element().str.strip_chars())
-    words = fields.list.concat(rows.str.split(" "))
-    erased = erased_among(dataset_name, words.explode().drop_nulls())
-    return (
-        pl.select(
-            pl.when(words.list.eval(pl.element().is_in(erased)).list.any()).then(pl.lit("")).otherwise(rows)
-        ).to_series()
-        if erased
-        else rows
-    )
+def erased_from(names: Collection[str] | None, values: pl.Series) -> list[str]:
+    """Pick out the ids that were erased from these data sets, or with None from any, under a key that is known."""
+    stones = Tombstone.objects.all()
+    return list(_recognised(stones if names is None else stones.filter(dataset_name__in=names), values))
 
 
 def without_erased(dataset_name: str, tables: Tables) -> Tables:
-    if not (erased := erased_among(dataset_name, user_ids_in(tables))):
+    return without(erased_among(dataset_name, user_ids_in(tables)), tables)
+
+
+def without(user_ids: Collection[str], tables: Tables) -> Tables:
+    if not user_ids:
         return tables
     return Tables(
-        checkins=tables.checkins.remove(pl.col("user_id").is_in(erased)),
+        checkins=tables.checkins.remove(pl.col("user_id").is_in(list(user_ids))),
         venues=tables.venues,
-        friendships=tables.friendships.remove(pl.any_horizontal(pl.all().is_in(erased))),
+        friendships=tables.friendships.remove(pl.any_horizontal(pl.all().is_in(list(user_ids)))),
     )
 
 
 def user_ids_in(tables: Tables) -> pl.Series:
     return pl.concat([tables.checkins["user_id"], *tables.friendships.select("user_id", "friend_id")])
+
+
+def _recognised(requests: QuerySet[Any], user_ids: pl.Series) -> dict[str, set[str]]:
+    """The ids that have one of the requests, each with the names of the data sets where it does."""
+    found: dict[str, set[str]] = {}
+    for key_id, key in _keys().items():
+        made = requests.filter(key_id=key_id)
+        if user_ids.is_empty() or not made.exists():
+            continue
+        ids = {_digest(key, user_id): user_id for user_id in user_ids.unique()}
+        if len(ids) <= LOOKUP_LIMIT:
+            made = made.filter(digest__in=ids)
+        for digest, name in made.values_list("digest", "dataset_name"):
+            if digest in ids:
+                found.setdefault(ids[digest], set()).add(name)
+    return found
 
 
 def _keys() -> dict[str, bytes]:

@@ -9,6 +9,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models.functions import Now
 
+from apps.datasets import apostrophes, importing, links, redacting, tombstones
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.services import VenueFinder, checked_name
 from apps.jobs.models import UNFINISHED
@@ -16,6 +17,7 @@ from locpromo.errors import Refusal
 from locpromo.intake.layouts import FIELDS, NOUNS
 from locpromo.intake.limits import MIB, UPLOAD_BYTES
 from locpromo.intake.reading import Options, Preview, Source, guess_role, preview
+from locpromo.intake.tables import Tables
 from locpromo.storage import delete_folder, local_folder
 
 BODY_LIMIT = len(FIELDS) * UPLOAD_BYTES + MIB
@@ -23,15 +25,25 @@ KEPT = timedelta(days=1)
 
 
 def keep(
-    *, name: str, files: Sequence[UploadedFile], roles: Sequence[str] = (), options: Options | None = None
+    *,
+    name: str,
+    files: Sequence[UploadedFile],
+    roles: Sequence[str] = (),
+    options: Options | None = None,
+    answers: links.Answers | None = None,
 ) -> Upload:
     """Without `roles`, each file's content says what it holds."""
     if not 1 <= len(files) <= len(FIELDS):
-        raise Refusal("Choose one to three files: check-ins, and if you have them, venues and friendships.")
+        raise Refusal(
+            "Choose one to three files: check-ins, and if you have them, venues and friendships.", options=["files"]
+        )
     for file in files:
         if (file.size or 0) > UPLOAD_BYTES:
-            raise Refusal(f"{file.name} is over {UPLOAD_BYTES // MIB:,} MiB. Compress it, or use `locpromo import`.")
-    upload = Upload(dataset_name=checked_name(name), file_names=[str(file.name) for file in files])
+            raise Refusal(
+                f"{file.name} is over {UPLOAD_BYTES // MIB:,} MiB. Compress it, or split it.", options=["files"]
+            )
+    file_names = redacting.without_erased([str(file.name) for file in files])
+    upload = Upload(dataset_name=checked_name(name), file_names=file_names, answers=answers or {})
     try:
         for position, file in enumerate(files):
             default_storage.save(f"{upload.folder}/{position}", file)
@@ -44,35 +56,59 @@ def keep(
     return upload
 
 
-def sources_of(upload: Upload) -> dict[str, Source]:
+def all_sources(upload: Upload) -> list[Source]:
+    folder = local_folder(upload.folder)
+    return [Source(folder / str(position), name) for position, name in enumerate(upload.file_names)]
+
+
+def check_roles(roles: Sequence[str]) -> None:
     for role in FIELDS:
-        if upload.roles.count(role) > 1:
-            raise Refusal(f"Two files are marked as {NOUNS[role]}. Import one now, and add the other afterwards.")
-    if not any(upload.roles):
-        raise Refusal("Say what at least one of the files holds.")
-    return {role: source for role, source in zip(upload.roles, _sources(upload), strict=True) if role}
+        if roles.count(role) > 1:
+            message = f"Two files are marked as {NOUNS[role]}. Import one now, and add the other afterwards."
+            raise Refusal(message, options=["roles"])
+    if not any(roles):
+        raise Refusal("Say what at least one of the files holds.", options=["roles"])
 
 
-def look(upload: Upload) -> Preview:
+def by_role(sources: Sequence[Source], roles: Sequence[str]) -> dict[str, Source]:
+    check_roles(roles)
+    return {role: source for role, source in zip(roles, sources, strict=True) if role}
+
+
+def look(upload: Upload) -> tuple[Preview, dict[str, bool | None]]:
+    """Preview an upload. With it come the upload's answers, and the questions that its rows raise."""
+    name, answers = upload.dataset_name, dict(upload.answers)
+    existing = Dataset.objects.filter(name=name).first()
+    # Until it is clear whose people these are, nobody who was erased anywhere is shown.
+    people_of: list[str] | None = [name] if existing else None
+
+    def check(tables: Tables) -> None:
+        nonlocal people_of
+        tombstones.erased_among(name, tombstones.user_ids_in(tables).head(1))  # refuses if a secret key is missing
+        try:
+            decided = importing.check(name, apostrophes.unescaped(tables, existing) or tables, answers)
+            if unanswered := sorted(other for other in answers if answers[other] is None and other not in decided):
+                raise links.UnclearPeople(unanswered)
+        except links.UnclearPeople as unclear:
+            answers.update(dict.fromkeys(unclear.names))
+            people_of = None
+            raise
+        people_of = [name, *(other for other, same in decided.items() if same)]
+
     try:
-        sources, options = sources_of(upload), Options(**upload.options)
+        sources, options = by_role(all_sources(upload), upload.roles), Options(**upload.options)
     except Refusal as refusal:
-        return Preview([], [], [], [], str(refusal))
-    existing = Dataset.objects.filter(name=upload.dataset_name).first()
-    return preview(sources, options, VenueFinder(existing) if existing else None)
+        return Preview([], [], [], [], str(refusal), problem_options=refusal.options), answers
+    shown = preview(sources, options, VenueFinder(existing) if existing else None, check)
+    return redacting.redact_preview(shown, people_of), answers
 
 
 def prune() -> None:
     Upload.objects.filter(created_at__lt=Now() - KEPT).exclude(job__status__in=UNFINISHED).delete()
 
 
-def _sources(upload: Upload) -> list[Source]:
-    folder = local_folder(upload.folder)
-    return [Source(folder / str(position), name) for position, name in enumerate(upload.file_names)]
-
-
 def _guess_roles(upload: Upload) -> list[str]:
     """A file that gives no hint takes the first role that is free, so that its preview can show what is wrong."""
-    guesses = [guess_role(source) for source in _sources(upload)]
+    guesses = [guess_role(source) for source in all_sources(upload)]
     free = (role for role in FIELDS if role not in guesses)
     return [guess or next(free) for guess in guesses]

@@ -15,7 +15,7 @@ from locpromo.web.inputs import checked
 
 
 class WhoSerializer(serializers.Serializer):
-    user_id = serializers.CharField(max_length=ID_CHARACTERS)
+    user_id = serializers.CharField(label="Person id", max_length=ID_CHARACTERS)
 
 
 class ChoiceSerializer(serializers.Serializer):
@@ -24,6 +24,18 @@ class ChoiceSerializer(serializers.Serializer):
 
 class OptOutSerializer(WhoSerializer, ChoiceSerializer):
     detail = serializers.CharField(read_only=True, help_text="What came of it, and whether nobody had the id.")
+
+
+class LinkSerializer(serializers.Serializer):
+    other = serializers.CharField(max_length=60)
+    same = serializers.BooleanField()
+
+
+class ErasureSerializer(JobSerializer):
+    detail = serializers.CharField(help_text="What came of it, also in other data sets that have the id.")
+
+    class Meta(JobSerializer.Meta):
+        fields = (*JobSerializer.Meta.fields, "detail")  # type: ignore[assignment]
 
 
 class NobodySerializer(serializers.Serializer):
@@ -35,14 +47,16 @@ class OptOutView(InDataset, APIView):
     def post(self, request: Request, dataset: str) -> Response:
         """Someone who has opted out is never a seed. It holds for an id that is imported only later, too."""
         found, asked = self.dataset, checked(OptOutSerializer, request.data)
-        return Response(asked | {"detail": opt_out_id(dataset=found, **asked)})
+        return Response(asked | {"detail": opt_out_id(dataset=found, by=user_of(request), **asked)})
 
 
 class ErasureView(InDataset, APIView):
     permission_classes = (IsAdmin,)
 
-    @extend_schema(request=WhoSerializer, responses={202: JobSerializer, 200: NobodySerializer})
+    @extend_schema(request=WhoSerializer, responses={202: ErasureSerializer, 200: NobodySerializer})
     def post(self, request: Request, dataset: str) -> Response:
-        """Remove a person for good, at once. The job retrains without them, and deletes the older models."""
+        """Remove a person for good, at once. The job rebuilds the models without them."""
         erasure = erase_id(dataset=self.dataset, user=user_of(request), **checked(WhoSerializer, request.data))
-        return accepted(request, erasure.job) if erasure.job else Response({"detail": erasure.message})
+        response = accepted(request, erasure.job) if erasure.job else Response({})
+        response.data["detail"] = erasure.message
+        return response

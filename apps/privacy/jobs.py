@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import partial
 
 from django.db import transaction
 from django.db.models import Q
@@ -33,4 +34,5 @@ def delete_files(dataset: Dataset, begun_before: datetime | None = None) -> None
     """A first import that failed has the data set's name, but no link to it."""
     jobs = Job.objects.filter(Q(dataset=dataset) | Q(parameters__name=dataset.name)).exclude(file="")
     for job in jobs.filter(started_at__lte=begun_before) if begun_before else jobs:
-        transaction.on_commit(job.file.delete)
+        Job.objects.filter(pk=job.pk).update(file="")
+        transaction.on_commit(partial(job.file.delete, save=False))  # saving would undo what is redacted meanwhile

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -8,18 +9,18 @@ from django.db.models.functions import Now
 from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.campaigns.services import forget_person
-from apps.datasets import partitions, tombstones
-from apps.datasets.models import CheckIn, Dataset, Friendship, Person, Tombstone, Upload
-from apps.datasets.people import person_with
+from apps.datasets import links, partitions, rows, tombstones
+from apps.datasets.models import CheckIn, Dataset, Friendship, PeopleLink, Person, Tombstone
+from apps.datasets.people import apply_opt_outs
+from apps.datasets.services import require_undeleted
 from apps.jobs import services
-from apps.jobs.models import Job, Queue, Status
-from apps.privacy import jobs
+from apps.jobs.models import Job, Status
+from apps.privacy import copies, jobs
+from apps.training import rebuilding
 from apps.venues.models import Alias
-from locpromo.errors import Refusal
+from locpromo.errors import Refusal, TryAgain
 
 RETRY_AFTER = timedelta(hours=6)
-# Jobs that write people into a file.
-EXPORTS = ("datasets.export", "recommendations.recommend_to_everyone")
 
 
 @dataclass(frozen=True)
@@ -30,40 +31,92 @@ class Erasure:
 
 @transaction.atomic
 def erase_id(*, dataset: Dataset, user_id: str, user: User | None) -> Erasure:
-    """A request may come before the person's rows do, so it holds even if nobody has the id yet."""
-    if person := person_with(dataset, user_id):
-        job = erase(person=person, user=user)
-        return Erasure(f"The person is erased. Job {job.pk} retrains, and deletes the older models.", job)
-    tombstones.remember(Tombstone, dataset.name, user_id)
-    _delete_copies(dataset)
-    record(Action.ERASURE, by=user, subject=dataset, detail="An id that nobody had.")
-    return Erasure(f"Nobody in {dataset} has that id. Imports will drop its rows from now on.")
+    """Remove a person from all that is stored or served, in every data set of the same people.
+
+    A request may come before the person's rows do, so it holds even if nobody has the id yet.
+    """
+    links.link_holders(dataset, user_id)
+    names = sorted(links.linked_names(dataset.name))
+    for name in names:
+        partitions.lock_for(user, name)
+    require_undeleted(dataset)
+    started = {person.dataset.name: _erase_person(person, user) for person in links.people_with(names, user_id)}
+    noted = [name for name in names if name not in started and tombstones.remember(Tombstone, name, user_id)]
+    for name in noted:
+        record(Action.ERASURE, by=user, subject=name, detail="An id that nobody had.")
+    for without_them in Dataset.objects.filter(name__in=noted):
+        copies.delete_made_from(without_them)
+    copies.remove_mentions(user_id, names)
+    if job := started.get(dataset.name):
+        message = f"The person is erased. Job {job.pk} rebuilds the models without them."
+    elif dataset.name in noted:
+        message = f"Nobody in {dataset} has that id. Imports will drop its rows from now on."
+    else:
+        message = f"Nobody in {dataset} has that id: it has been erased already."
+    return Erasure(message + links.describe_reach(dataset, user_id), job)
 
 
 @transaction.atomic
 def erase(*, person: Person, user: User | None) -> Job:
-    """Remove a person from all that is stored or served. The job retrains, and deletes the older models."""
+    """`erase_id` for someone who is in the data. The job rebuilds the models without them."""
+    if job := erase_id(dataset=person.dataset, user_id=person.external_id, user=user).job:
+        return job
+    raise Refusal("This person has been erased already.")
+
+
+@transaction.atomic
+def answer_question(*, dataset: Dataset, other: str, same: bool, user: User) -> str:
+    """Settle whether another data set holds the same people, and say what came of it."""
+    if other not in links.open_questions(dataset.name):
+        known = "the same people" if other in links.linked_names(dataset.name) else "not known to be the same people"
+        raise Refusal(f"That question is no longer open: those of {dataset} and {other} are {known}.")
+    links.save(dataset.name, {other: same}, user)
+    if not same:
+        return f"Erasures and opt-outs in {dataset} and in {other} stay apart."
+    _apply_inherited(dataset.name, user)
+    return f"Each erasure and opt-out in {dataset} or in {other} now holds in both."
+
+
+@transaction.atomic
+def _apply_inherited(name: str, user: User | None) -> None:
+    """Carry out, on the people who were stored already, the requests that a link has brought."""
+    names = sorted(links.linked_names(name))
+    for each in names:
+        partitions.lock_soon(each)
+    tombstones.share(names)
+    for dataset in Dataset.objects.filter(name__in=names):
+        for user_id in tombstones.erased_among(dataset.name, rows.read(Person, dataset, "external_id")["external_id"]):
+            erase_id(dataset=dataset, user_id=user_id, user=user)
+        apply_opt_outs(dataset)
+    PeopleLink.objects.filter(dataset_name__in=names).update(pending=False)
+
+
+def _erase_person(person: Person, user: User | None) -> Job:
     dataset = person.dataset
-    partitions.lock_for(user, dataset.name)
-    dataset.refresh_from_db()
-    if not Person.objects.filter(dataset=dataset, pk=person.pk).exists():
-        raise Refusal("This person has been erased already.")
     tombstones.remember(
         Tombstone, dataset.name, person.external_id, person_key=person.pk, data_version=dataset.version + 1
     )
     forget_person(person.pk)
     Alias.objects.filter(person=person).delete()
     _delete_rows(dataset, person)
-    _delete_copies(dataset)
+    copies.delete_made_from(dataset)
     record(Action.ERASURE, by=user, subject=dataset, detail="One person.")
     return _retrain(dataset, user)
+
+
+def apply_new_links() -> None:
+    """Carry out inherited requests wherever an import or a request has linked data sets."""
+    pending = PeopleLink.objects.filter(pending=True)
+    for name in set(pending.values_list("dataset_name", flat=True)):
+        if pending.filter(dataset_name=name).exists():
+            with suppress(TryAgain):
+                _apply_inherited(name, None)
 
 
 def finish_erasures() -> None:
     """Retrain again wherever a model still knows an erased person, because the job failed or was lost."""
     for dataset in Dataset.objects.filter(name__in=Tombstone.objects.values("dataset_name")):
-        stones = Tombstone.objects.filter(dataset_name=dataset.name, person_key__gte=dataset.key(0))
-        knowing = [run for run in dataset.runs.all() if stones.filter(data_version__gt=run.data_version).exists()]
+        knowing = rebuilding.runs_that_know_erased_people(dataset).exists()
         lately = Q(finished_at=None) | Q(status=Status.FAILED, finished_at__gt=Now() - RETRY_AFTER)
         if knowing and not dataset.jobs.filter(lately, kind=jobs.forget.name).exists():
             with transaction.atomic():
@@ -78,21 +131,12 @@ def _retrain(dataset: Dataset, user: User | None) -> Job:
 
 
 def _delete_rows(dataset: Dataset, person: Person) -> None:
-    for rows in (
+    for own in (
         CheckIn.objects.filter(person=person),
         Friendship.objects.filter(Q(person=person) | Q(friend=person)),
         Person.objects.filter(pk=person.pk),
     ):
-        deleted, _ = rows.filter(dataset=dataset).delete()
-        dataset.counts[rows.model._meta.model_name] -= deleted
+        deleted, _ = own.filter(dataset=dataset).delete()
+        dataset.counts[own.model._meta.model_name] -= deleted
     dataset.version += 1
     dataset.save(update_fields=["counts", "version"])
-
-
-def _delete_copies(dataset: Dataset) -> None:
-    """Stored plans, exports, set-aside rows and waiting uploads may all hold the person. Each can be made again."""
-    dataset.jobs.filter(queue=Queue.QUICK, finished_at__isnull=False).delete()
-    for job in dataset.jobs.filter(status=Status.RUNNING, kind__in=EXPORTS):
-        services.cancel(job)
-    jobs.delete_files(dataset)
-    Upload.objects.filter(dataset_name=dataset.name).exclude(job__status=Status.RUNNING).delete()

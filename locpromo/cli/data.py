@@ -1,6 +1,8 @@
 """Getting data in and out."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,10 +15,36 @@ from locpromo.errors import Refusal
 
 app = typer.Typer()
 PANEL = "Data"
+FLAGS = {
+    "timezone": "--timezone ZONE",
+    "date_order": "--date-order dmy|mdy",
+    "encoding": "--encoding NAME",
+    "separator": "--separator MARK",
+    "sheet": "--sheet NAME",
+    "columns": "--column TABLE.FIELD=NAME",
+    "same_people_as": "--same-people-as DATA_SET",
+    "other_people_than": "--other-people-than DATA_SET",
+}
 
 
 def _file(holding: str) -> Any:
     return typer.Option(exists=True, dir_okay=False, help=f"A file of {holding}.")
+
+
+def as_flags(options: list[str]) -> str:
+    """Spell the options that a refusal or a note names."""
+    columns = [f"--column {name.removeprefix('columns.')}=NAME" for name in options if name.startswith("columns.")]
+    return ", ".join(columns + [FLAGS[name] for name in options if name in FLAGS])
+
+
+@contextmanager
+def _naming_flags() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        if flags := as_flags(refusal.options):
+            raise Refusal(f"{refusal}\nOptions for this: {flags}") from None
+        raise
 
 
 @app.command("import", rich_help_panel=PANEL)
@@ -34,6 +62,12 @@ def import_files(
         list[str] | None, typer.Option(metavar="TABLE.FIELD=NAME", help="As in checkins.time=visited_at.")
     ] = None,
     set_aside: Annotated[Path | None, typer.Option(dir_okay=False, help="Write the unusable rows here.")] = None,
+    same_people_as: Annotated[
+        list[str] | None, typer.Option(metavar="DATA_SET", help="Its erasures and opt-outs hold here too.")
+    ] = None,
+    other_people_than: Annotated[
+        list[str] | None, typer.Option(metavar="DATA_SET", help="The same ids mean other people there.")
+    ] = None,
 ) -> None:
     """Create a data set from files, or add to it. All or nothing."""
     from locpromo.intake.options import Options
@@ -48,11 +82,16 @@ def import_files(
     if set_aside and (set_aside.exists() or not set_aside.parent.is_dir()):
         raise Refusal(f"--set-aside needs a new file in a folder that exists, which {set_aside} is not.")
     columns = terminal.assignments(column, "--column checkins.time=visited_at")
-    options = Options(timezone, date_order, encoding, separator, sheet, columns)
-    with ready():
+    with _naming_flags():
+        options = Options(timezone, date_order, encoding, separator, sheet, columns)
+    with ready(), _naming_flags():
         from apps.datasets.jobs import start_import
+        from apps.datasets.links import as_answers
 
-        job = terminal.run(start_import(name=name, paths=paths, options=options))
+        answers = as_answers(same_people_as or (), other_people_than or ())
+        job = terminal.run(start_import(name=name, paths=paths, options=options, answers=answers))
+        if flags := as_flags(job.result["details"]["options"]):
+            terminal.say(f"Options that these notes speak of: {flags}")
         if job.file and set_aside:
             with job.file.open("rb") as rows, set_aside.open("wb") as copy:
                 shutil.copyfileobj(rows, copy)

@@ -15,7 +15,7 @@ UserId = Annotated[str, typer.Argument(metavar="USER_ID")]
 
 @app.command(rich_help_panel=PANEL)
 def erase(name: Name, user_id: UserId) -> None:
-    """Remove a person for good. The models are retrained without them when workers are next up."""
+    """Remove a person for good. The models are rebuilt without them when workers are next up."""
     with ready():
         from apps.datasets.access import named_dataset
         from apps.privacy.api import WhoSerializer
@@ -23,7 +23,7 @@ def erase(name: Name, user_id: UserId) -> None:
         from locpromo.web.inputs import checked
 
         erasure = erase_id(dataset=named_dataset(name), user=None, **checked(WhoSerializer, {"user_id": user_id}))
-    terminal.say(erasure.message + (" That needs `up` to be running." if erasure.job else ""))
+    terminal.say(erasure.message + (" The job needs `up` to be running." if erasure.job else ""))
 
 
 @app.command("opt-out", rich_help_panel=PANEL)

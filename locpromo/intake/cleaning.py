@@ -10,6 +10,7 @@ import polars as pl
 
 from locpromo.errors import Refusal
 from locpromo.intake import limits
+from locpromo.intake.advice import column_option
 from locpromo.intake.layouts import FIELDS, NOUNS
 from locpromo.intake.mapping import Mapped
 from locpromo.intake.options import Options
@@ -55,7 +56,7 @@ class Cleaning:
     def run(self) -> Intake:
         for mapped in self.sheets:
             if mapped.problem:
-                raise Refusal(mapped.problem)
+                raise Refusal(mapped.problem, options=mapped.problem.options)
         rows = {role: found for role in ("checkins", "venues") if len(found := self._read(role))}
         if self.refuse_mostly_unusable:
             for role, found in rows.items():
@@ -100,7 +101,7 @@ class Cleaning:
                 batch = batch.with_columns(zone=pl.when(pl.col("zone") != LOCAL).then("zone"))
             batches.append(batch)
             done = max(done, mapped.sheet.file.done)
-            self.progress(start + share * done, f"Reading {mapped.sheet.name}")
+            self.progress(start + share * done, f"Reading the {NOUNS[role]}")
         return pl.concat(batches, how="diagonal") if batches else pl.DataFrame()
 
     def _known(self, ids: pl.Series) -> pl.DataFrame:
@@ -158,7 +159,8 @@ class Cleaning:
             if not self.options.timezone and re.search(_OFFSET, name) and len(rows.filter(sheet=number, zone=LOCAL)):
                 raise Refusal(
                     f"{mapped.sheet.name}: the column “{name}” names an offset, which may or may not follow summer "
-                    "time. Choose the time zone (--timezone), such as Europe/Paris, or Etc/GMT-1 for UTC+1 all year."
+                    "time. Choose the time zone, such as Europe/Paris, or Etc/GMT-1 for UTC+1 all year.",
+                    options=["timezone"],
                 )
 
     def _distinct(self, rows: pl.DataFrame, *key: str) -> pl.DataFrame:
@@ -181,14 +183,17 @@ class Cleaning:
         for role in sorted(rows, key=lambda role: role != "venues"):
             unusable = rows[role].filter(~USABLE)
             if "venues" in self.cut_short:  # the venues may be further on
-                unusable = unusable.filter(pl.col("reason") != Fault.UNKNOWN_VENUE.value[0])
+                unusable = unusable.filter(pl.col("reason") != Fault.UNKNOWN_VENUE.reason)
             for (sheet,), faulty in unusable.partition_by("sheet", as_dict=True).items():
                 height = (rows[role]["sheet"] == sheet).sum()
                 if len(faulty) > height / 2:
                     reason = faulty["reason"].mode().sort()[0]
-                    advice = next(fault.value[1] for fault in Fault if fault.value[0] == reason).format(role=role)
+                    fault = next(fault for fault in Fault if fault.reason == reason)
                     example = self._part(role).quote(faulty.filter(pl.col("reason") == reason))
-                    raise Refusal(f"{example}: {reason}. {len(faulty):,} of {height:,} rows cannot be used. {advice}")
+                    raise Refusal(
+                        f"{example}: {reason}. {len(faulty):,} of {height:,} rows cannot be used. {fault.advice}",
+                        options=[option.format(role=role) for option in fault.options],
+                    )
 
     def _check_people(self, checkins: pl.DataFrame, friendships: pl.DataFrame) -> None:
         if checkins.is_empty() or friendships.is_empty() or self.cut_short:
@@ -203,7 +208,8 @@ class Cleaning:
             raise Refusal(
                 f"{self._part('friendships').sheets[0].sheet.name}: its people, such as “{friendships['user_id'][0]}”, "
                 f"match nobody in the check-ins, such as “{checkins['user_id'][0]}”. Use the same ids in both files, "
-                "or choose their columns (--column friendships.user_id=NAME)."
+                "or choose their columns.",
+                options=[column_option("friendships", name) for name in FIELDS["friendships"]],
             )
         if idle:
             self.notes.append(

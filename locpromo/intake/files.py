@@ -116,13 +116,17 @@ class File:
                 text = decoder.decode(block) if decoder else block.decode()
             except UnicodeError:
                 raise Refusal(
-                    f"{self.name} is not all {self.encoding_name} text. Choose its encoding (--encoding), "
-                    "and any bytes that do not fit it are replaced."
+                    f"{self.name} is not all {self.encoding_name} text. Choose its encoding, "
+                    "and any bytes that do not fit it are replaced.",
+                    options=["encoding"],
                 ) from None
             if number == 0:
                 text = text.removeprefix("\ufeff")
                 if text.count("\0", 0, 4096) > len(text[:4096]) * 0.4:
-                    raise NoTable(f"{self.name} is not text. If it is, choose its encoding (--encoding utf-16-le).")
+                    raise NoTable(
+                        f"{self.name} is not text. If it is, choose its encoding, such as utf-16-le.",
+                        options=["encoding"],
+                    )
             yield newlines.decode(text.replace("\0", ""))
 
     def lines(self) -> Iterator[pl.DataFrame]:
@@ -139,6 +143,11 @@ class File:
                 line += len(rows)
         if rest:
             yield pl.DataFrame({"row": [rest.encode(errors="replace").decode()]}).with_row_index("line", line)
+
+    def exact_lines(self) -> Iterator[str]:
+        """Lines with their ends, which encode back to the file's own bytes. It must have been read through before."""
+        with self._open() as (_, stream):
+            yield from io.TextIOWrapper(stream, self.encoding or self.detected, "surrogateescape", newline="")
 
     @property
     def encoding_name(self) -> str:

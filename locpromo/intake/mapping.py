@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from locpromo.errors import Refusal
+from locpromo.intake.advice import Advice, column_option
 from locpromo.intake.formats import open_sheets
 from locpromo.intake.layouts import FIELDS, FILE_NAMES, LAYOUTS, NOUNS, SHAPES, SYNONYMS, Layout, plain
 from locpromo.intake.options import Options, Source
@@ -19,7 +20,7 @@ class Mapped:
     role: str
     columns: dict[str, str]  # by field
     layout: Layout | None = None
-    problem: str | None = None
+    problem: Advice | None = None
 
     @property
     def note(self) -> str:
@@ -53,9 +54,13 @@ def map_sources(sources: dict[str, Source], options: Options) -> tuple[list[Mapp
                 rest = [sheet for sheet in sheets if all(sheet is not mapped.sheet for mapped in chosen)]
                 chosen += _holding(rest, other, options)
     if options.sheet and not any(is_called(title, options.sheet) for title in titles.values()):
-        raise Refusal(f"There is no sheet “{options.sheet}” (--sheet). There are: {_listed(list(titles.values()))}.")
+        raise Refusal(
+            f"There is no sheet “{options.sheet}”. There are: {_listed(list(titles.values()))}.", options=["sheet"]
+        )
     unread += [name for name in titles if all(name != mapped.sheet.name for mapped in chosen)]
-    return chosen, [f"Not read: {_listed(unread)}. To read one of them, choose it (--sheet)."] if unread else []
+    return chosen, [
+        Advice(f"Not read: {_listed(unread)}. To read one, choose it as the sheet.", "sheet")
+    ] if unread else []
 
 
 def is_called(title: str, name: str | None) -> bool:
@@ -94,7 +99,7 @@ def map_sheet(sheet: Sheet, role: str, options: Options) -> Mapped:
             column for column in sheet.columns if column.lower() == name.strip().lower()
         ]
         chosen[field] = matches[0] if name and matches else ""
-        strangers += [name] if name and not matches else []
+        strangers += [(field, name)] if name and not matches else []
     layout, found = _by_name(sheet, role, chosen) if sheet.headed else (None, {})
     if not sheet.headed or (role == "friendships" and len(found | chosen) < 2):
         layout, found = _by_place(sheet, role)
@@ -106,13 +111,15 @@ def map_sheet(sheet: Sheet, role: str, options: Options) -> Mapped:
         missing += [field for field in ("lat", "lon") if field not in columns]
     problem = None
     if strangers:
-        problem = f"{sheet.name} has no column “{strangers[0]}” (--column). It has {_listed(sheet.columns)}."
-    elif missing:
-        problem = (
-            f"{sheet.name}: found no column for the {FIELDS[role][missing[0]].label.lower()} among "
-            f"{_listed(sheet.columns)}. Choose the column (--column {role}.{missing[0]}=NAME)"
-            + (", or the separator (--separator)." if len(sheet.columns) == 1 and sheet.is_text else ".")
+        field, name = strangers[0]
+        problem = Advice(
+            f"{sheet.name} has no column “{name}”. It has {_listed(sheet.columns)}.", column_option(role, field)
         )
+    elif missing:
+        label, option = FIELDS[role][missing[0]].label.lower(), column_option(role, missing[0])
+        text = f"{sheet.name}: found no column for the {label} among {_listed(sheet.columns)}. Choose the column"
+        unsplit = len(sheet.columns) == 1 and sheet.is_text
+        problem = Advice(f"{text}, or the separator.", "separator", option) if unsplit else Advice(f"{text}.", option)
     return Mapped(sheet, role, columns, layout, problem)
 
 

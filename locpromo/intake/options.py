@@ -32,36 +32,42 @@ class Options:
     def __post_init__(self) -> None:
         for name in ("timezone", "date_order", "encoding", "separator", "sheet"):
             if not isinstance(getattr(self, name), str | None):
-                raise Refusal(f"The option --{name.replace('_', '-')} takes text.")
+                raise Refusal(f"The {name.replace('_', ' ')} must be text.", options=[name])
             object.__setattr__(self, name, getattr(self, name) or None)
         if self.timezone:
             if not (zone := zone_named(self.timezone)):
-                raise Refusal(f"“{self.timezone}” is no time zone (--timezone). Give one such as UTC or Europe/Paris.")
+                raise Refusal(
+                    f"“{self.timezone}” is no time zone. Give one such as UTC or Europe/Paris.", options=["timezone"]
+                )
             object.__setattr__(self, "timezone", zone)
         if self.date_order not in (None, "dmy", "mdy"):
-            raise Refusal("The date order (--date-order) is dmy for day first, or mdy for month first.")
+            raise Refusal("The date order is dmy for day first, or mdy for month first.", options=["date_order"])
         if self.encoding:
             try:
                 b"text".decode(self.encoding, "replace")
             except (LookupError, ValueError):
-                raise Refusal(f"“{self.encoding}” is no encoding (--encoding). Give one such as cp1252.") from None
+                raise Refusal(
+                    f"“{self.encoding}” is no encoding. Give one such as cp1252.", options=["encoding"]
+                ) from None
         if self.separator:
             named = {name: mark for mark, name in SEPARATORS.items()} | {"\\t": "\t"}
             mark = named.get(self.separator.lower(), self.separator)
             if len(mark) > 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0':
-                raise Refusal("The separator (--separator) is one punctuation mark, or the word tab or space.")
+                raise Refusal("The separator is one punctuation mark, or the word tab or space.", options=["separator"])
             object.__setattr__(self, "separator", mark)
         self._check_columns()
 
     def _check_columns(self) -> None:
         if not isinstance(self.columns, dict) or not all(isinstance(each, dict) for each in self.columns.values()):
-            raise Refusal("Choose a column by its table and field, as in --column checkins.time=NAME.")
+            raise Refusal("Choose a column by its table and field.", options=["columns"])
         for role, chosen in self.columns.items():
             if role not in FIELDS:
-                raise Refusal(f"There is no table “{role}” (--column). The tables are {', '.join(FIELDS)}.")
+                raise Refusal(f"There is no table “{role}”. The tables are {', '.join(FIELDS)}.", options=["columns"])
             for name, column in chosen.items():
                 if name not in FIELDS[role] or not isinstance(column, str):
-                    raise Refusal(f"Cannot set {role}.{name} (--column). Name a column for {', '.join(FIELDS[role])}.")
+                    raise Refusal(
+                        f"Cannot set {role}.{name}. Name a column for {', '.join(FIELDS[role])}.", options=["columns"]
+                    )
 
 
 def zone_named(name: str) -> str | None:

@@ -6,6 +6,7 @@ import polars as pl
 
 from locpromo.errors import Refusal
 from locpromo.intake import limits
+from locpromo.intake.advice import Advice, column_option
 from locpromo.intake.options import Options
 from locpromo.intake.rows import USABLE, Part
 from locpromo.intake.tables import VENUES
@@ -76,10 +77,13 @@ def check_positions(rows: pl.DataFrame, part: Part, options: Options) -> list[st
     if given.is_empty():
         return []
     mapped = part.sheets[0]
-    swap = "Write each position as POINT (longitude latitude)."
+    swap = Advice("Write each position as POINT (longitude latitude).")
     if "lat" in mapped.columns and "lon" in mapped.columns:
-        lat, lon = (f"--column {mapped.role}.{field}=" for field in ("lat", "lon"))
-        swap = f'Swap the columns ({lat}"{mapped.columns["lon"]}" {lon}"{mapped.columns["lat"]}").'
+        swap = Advice(
+            f"Swap the columns: choose “{mapped.columns['lon']}” as the latitude, and “{mapped.columns['lat']}” as "
+            "the longitude.",
+            *(column_option(mapped.role, field) for field in ("lat", "lon")),
+        )
     outside = given.filter((_LAT.abs() > 180) | (_LON.abs() > 360))
     if len(outside) > len(given) / 2:
         raise Refusal(
@@ -89,14 +93,16 @@ def check_positions(rows: pl.DataFrame, part: Part, options: Options) -> list[st
     # In a worldwide file only some swapped positions are impossible, but then no longitude is beyond 90.
     swapped = given.filter(_LAT.abs().is_between(90, 180, closed="right"), _LON.abs() <= 90)
     if len(swapped) > len(given) / 2 or (len(swapped) > max(len(given) / 20, 2) and (given["lon"].abs() <= 90).all()):
-        raise Refusal(f"{part.quote(swapped)}: latitude and longitude seem swapped. {swap}")
+        raise Refusal(f"{part.quote(swapped)}: latitude and longitude seem swapped. {swap}", options=swap.options)
     polar = given.filter(_LAT.is_between(-90, -60), _LON.abs() < 60)
     if len(polar) >= max(0.9 * len(given), 5) and "lat" not in options.columns.get(mapped.role, {}):
         raise Refusal(
             f"{part.quote(polar)}: the venues lie in Antarctica, so latitude and longitude seem swapped. {swap} "
-            "If they are right, choose the columns as they are."
+            "If they are right, choose the columns as they are.",
+            options=swap.options,
         )
     placed = given.gather_every(len(given) // 100 + 1).filter(PLACED)
     if len(placed) and share_at_sea(placed) > 0.5:
-        return [f"Most positions in {mapped.sheet.name} are at sea. Are latitude and longitude swapped? If so: {swap}"]
+        doubt = f"Most positions in {mapped.sheet.name} are at sea. Are latitude and longitude swapped?"
+        return [Advice(f"{doubt} If so: {swap}", *swap.options)]
     return []

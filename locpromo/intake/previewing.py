@@ -1,11 +1,13 @@
 """A look at the start of some files, before anything is stored."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from locpromo.errors import Refusal
 from locpromo.intake.cleaning import Cleaning, KnownVenues
 from locpromo.intake.mapping import Mapped, map_sources
 from locpromo.intake.options import Options, Source
+from locpromo.intake.tables import Tables
 
 FIRST_ROWS = 20_000
 SHOWN_ROWS = 8
@@ -32,21 +34,26 @@ class Preview:
     notes: list[str]
     problem: str | None  # why importing would be refused
     complete: bool = False  # whether the files were read to their ends
+    problem_options: list[str] = field(default_factory=list)  # those that would mend the problem
 
 
 def preview(
-    sources: dict[str, Source], options: Options = _DEFAULTS, known_venues: KnownVenues | None = None
+    sources: dict[str, Source],
+    options: Options = _DEFAULTS,
+    known_venues: KnownVenues | None = None,
+    check: Callable[[Tables], object] | None = None,
 ) -> Preview:
+    """Read the start of some files. `check` may refuse their tables, as whatever stores them would."""
     try:
         sheets, notes = map_sources(sources, options)
     except Refusal as refusal:
-        return Preview(_readable(sources, options), [], [], [], str(refusal))
+        return Preview(_readable(sources, options), [], [], [], str(refusal), problem_options=refusal.options)
     files = [_shown(mapped) for mapped in sheets]
     cleaning = Cleaning(sheets, options, known_venues, first_rows=FIRST_ROWS)
     try:
         intake = cleaning.run()
     except Refusal as refusal:
-        return Preview(files, [], [], notes, str(refusal))
+        return Preview(files, [], [], notes, str(refusal), problem_options=refusal.options)
     notes += intake.notes
     if cleaning.cut_short:
         notes.append("This shows only the start of the files. The import checks every row.")
@@ -58,7 +65,13 @@ def preview(
     if venues.is_empty() and known_venues:
         venues = known_venues(intake.tables.checkins["venue_id"].unique().head(POINTS))
     points = venues.gather_every(len(venues) // POINTS + 1).select("lon", "lat").rows()
-    return Preview(files, checkins, [list(point) for point in points], notes, None, not cleaning.cut_short)
+    shown = Preview(files, checkins, [list(point) for point in points], notes, None, not cleaning.cut_short)
+    try:
+        if check:
+            check(intake.tables)
+    except Refusal as refusal:
+        return replace(shown, problem=str(refusal), problem_options=refusal.options)
+    return shown
 
 
 def _readable(sources: dict[str, Source], options: Options) -> list[FilePreview]:

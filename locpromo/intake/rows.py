@@ -14,41 +14,51 @@ from locpromo.intake.times import parse_times, with_clock
 from locpromo.intake.values import parse_lists, parse_positions, tidy_ids
 
 ROW_CHARACTERS = 2000  # of a row that is set aside
+QUOTED_CHARACTERS = 100
 
 
 class Fault(Enum):
-    """Why a row is set aside, and what to do if that befalls most of a file."""
+    """Why a row is set aside, what to do if that befalls most of a file, and with which options."""
 
-    BROKEN = "the row does not split into the file's columns", "Check the separator (--separator) and the quoting."
-    NO_PERSON = "no person id", "Choose the column (--column {role}.user_id=NAME)."
-    NO_FRIEND = "no friend id", "Choose the column (--column {role}.friend_id=NAME)."
-    NO_VENUE = "no venue id", "Choose the column (--column {role}.venue_id=NAME)."
-    LONG_ID = f"an id is longer than {limits.ID_CHARACTERS} characters", "Choose the columns of the ids (--column)."
+    BROKEN = "the row does not split into the file's columns", "Check the separator and the quoting.", "separator"
+    NO_PERSON = "no person id", "Choose the column.", "columns.{role}.user_id"
+    NO_FRIEND = "no friend id", "Choose the column.", "columns.{role}.friend_id"
+    NO_VENUE = "no venue id", "Choose the column.", "columns.{role}.venue_id"
+    LONG_ID = f"an id is longer than {limits.ID_CHARACTERS} characters", "Choose the columns of the ids.", "columns"
     ROUNDED_ID = "an id was rounded to a number such as 9.01E+15", "Save the file again with its ids as text."
     NO_TIME = (
         "the date and time cannot be read",
-        "Choose the column (--column {role}.time=NAME) or the date order (--date-order), "
-        "or write times like 2024-03-02 15:40.",
+        "Choose the column or the date order, or write times like 2024-03-02 15:40.",
+        "columns.{role}.time",
+        "date_order",
     )
     CUT_OFF = "the file seems to end in the middle of this row", "Download or save it again."
-    ODD_ZONE = "the time zone's abbreviation is not the venue's", "Choose the time zone that it means (--timezone)."
+    ODD_ZONE = "the time zone's abbreviation is not the venue's", "Choose the time zone that it means.", "timezone"
     ODD_TIME = (
         f"the time is before {limits.FIRST_YEAR} or in the future",
-        "Choose the column (--column {role}.time=NAME) or the date order (--date-order).",
+        "Choose the column or the date order.",
+        "columns.{role}.time",
+        "date_order",
     )
     NO_POSITION = (
         "the venue has no usable position",
-        "Give latitude and longitude in degrees, other than 0, 0, or choose their columns (--column {role}.lat=NAME).",
+        "Give latitude and longitude in degrees, other than 0, 0, or choose their columns.",
+        "columns.{role}.lat",
+        "columns.{role}.lon",
     )
     UNKNOWN_VENUE = (
         "unknown venue",
         "Its id must match one in the venues file or the data set, or else the row must give a latitude and longitude. "
-        "Add the venues, or choose the column of their ids (--column venues.venue_id=NAME).",
+        "Add the venues, or choose the column of their ids.",
+        "columns.venues.venue_id",
     )
-    OWN_FRIEND = "a person is their own friend", "Choose the column (--column {role}.friend_id=NAME)."
+    OWN_FRIEND = "a person is their own friend", "Choose the column.", "columns.{role}.friend_id"
+
+    def __init__(self, reason: str, advice: str, *options: str) -> None:
+        self.reason, self.advice, self.options = reason, advice, options
 
 
-REASONS = pl.Enum([fault.value[0] for fault in Fault])
+REASONS = pl.Enum([fault.reason for fault in Fault])
 SET_ASIDE = pl.Schema({"file": pl.String(), "line": pl.Int64(), "reason": pl.String(), "row": pl.String()})
 USABLE = pl.col("reason").is_null()
 _ROUNDED = r"^(?:[0-9](?:\.[0-9]+)?[eE]\+[0-9]{2}|[0-9]{16,}\.0)$"
@@ -57,7 +67,7 @@ _MISSING = {"user_id": Fault.NO_PERSON, "venue_id": Fault.NO_VENUE, "friend_id":
 
 def flag(rows: pl.DataFrame, *faults: tuple[Fault, pl.Expr | pl.Series]) -> pl.DataFrame:
     """Give each row that has no reason yet the first whose condition holds."""
-    reasons = (pl.when(condition).then(pl.lit(fault.value[0], REASONS)) for fault, condition in faults)
+    reasons = (pl.when(condition).then(pl.lit(fault.reason, REASONS)) for fault, condition in faults)
     return rows.with_columns(pl.coalesce("reason", *reasons))
 
 
@@ -99,7 +109,9 @@ class Part:
         """Where the first of some rows is, and what it says."""
         sheet, text = self.sheets[rows["sheet"][0]].sheet, " ".join(self.texts(rows[:1])["row"].fill_null(""))
         text = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text)
-        return f"{sheet.name}, {sheet.unit} {rows['line'][0]} (“{text[:100]}{'…' * (len(text) > 100)}”)"
+        if len(text) > QUOTED_CHARACTERS:  # between two values, since half an id would not be recognised as erased
+            text = re.sub(r"[^,;| ]*$", "…", text[:QUOTED_CHARACTERS], count=1)
+        return f"{sheet.name}, {sheet.unit} {rows['line'][0]} (“{text}”)"
 
 
 def _one_friend_a_row(batch: pl.DataFrame, mapped: Mapped, people: pl.Series | None) -> pl.DataFrame:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import polars as pl
 
 from locpromo.errors import Refusal
+from locpromo.intake.advice import Advice
 from locpromo.intake.times import DAY, LOCAL
 
 ORDERS = {"dmy": "day first", "mdy": "month first"}
-_CHOOSE = "Choose the date order (--date-order dmy for day first, or mdy for month first)."
 
 
 def settle_date_order(
@@ -24,15 +24,19 @@ def settle_date_order(
         proofs = {"dmy": differing.filter(month_first.is_null()), "mdy": differing.filter(day_first.is_null())}
         proven = [name for name, proof in proofs.items() if len(proof)]
         if len(proven) == 2:
-            raise Refusal(f"{quote(proofs['dmy'])} has the day first, but {quote(proofs['mdy'])} the month. {_CHOOSE}")
+            raise _unsettled(f"{quote(proofs['dmy'])} has the day first, but {quote(proofs['mdy'])} the month.")
         if not proven and whole:
-            raise Refusal(f"{quote(differing)}: every date reads both as day/month and as month/day. {_CHOOSE}")
+            raise _unsettled(f"{quote(differing)}: every date reads both as day/month and as month/day.")
         short = differing.filter("short_year")["time"].cast(pl.Datetime("us"))
         if whole and proven == ["dmy"] and short.dt.year().n_unique() > short.dt.day().n_unique() + 1:
-            raise Refusal(f"{quote(differing)}: the year may come first. Write it with four digits, or else: {_CHOOSE}")
+            raise _unsettled(f"{quote(differing)}: the year may come first. Write it with four digits, or else:")
         order = proven[0] if proven else "dmy"
         why = "the only way that fits the whole column" if proven else "for now: the rest of the file has to settle it"
     return rows["time" if order == "dmy" else "month_first"], [f"Dates were read {ORDERS[order]}, {why}."]
+
+
+def _unsettled(cause: str) -> Refusal:
+    return Refusal(f"{cause} Choose the date order.", options=["date_order"])
 
 
 def to_utc(rows: pl.DataFrame, places: pl.DataFrame, timezone: str | None) -> tuple[pl.Series, list[str]]:
@@ -69,8 +73,11 @@ def to_utc(rows: pl.DataFrame, places: pl.DataFrame, timezone: str | None) -> tu
     elif local_zones:
         named = ", ".join(sorted(local_zones)) if len(local_zones) <= 3 else f"{len(local_zones)} time zones"
         notes.append(
-            f"Times with no zone were read as local time at the venue ({named}). "
-            "If they are not, choose their time zone (--timezone)."
+            Advice(
+                f"Times with no zone were read as local time at the venue ({named}). "
+                "If they are not, choose their time zone.",
+                "timezone",
+            )
         )
     if changes:
         notes.append(f"Times in an hour that the clocks skipped or repeated ({changes:,}) keep the earlier offset.")

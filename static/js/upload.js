@@ -23,6 +23,21 @@ export default function start(form) {
     complain(input.validity.customError ? input.validationMessage : "");
   });
 
+  function ready() {
+    bar.hidden = true;
+    send.disabled = false;
+  }
+
+  // The server does a repeat of one attempt only once. Files that are sent again after Back are a new attempt.
+  let attempt = Math.random();
+  const beginAnew = () => (attempt = Math.random());
+  input.addEventListener("change", beginAnew);
+  window.addEventListener("pageshow", ({ persisted }) => {
+    if (!persisted) return;
+    beginAnew();
+    ready();
+  });
+
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const request = new XMLHttpRequest(); // fetch cannot report an upload's progress
@@ -30,12 +45,19 @@ export default function start(form) {
     request.responseType = "document";
     request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
     request.onloadend = () => {
-      if (request.status === 200) return location.assign(request.responseURL);
-      complain(request.response?.querySelector("#problem p, .blank p")?.textContent || "The upload was cut off. Try again.");
-      bar.hidden = true;
-      send.disabled = false;
+      const signedOut = request.status === 200 && new URL(request.responseURL).searchParams.has("next");
+      if (request.status === 200 && !signedOut) return location.assign(request.responseURL);
+      const said = (selector) => request.response?.querySelector(selector)?.textContent.trim() ?? "";
+      const aboutName = said("#name-problem");
+      form.querySelector("#name-problem").textContent = aboutName;
+      form.elements.name.classList.toggle("is-invalid", Boolean(aboutName));
+      if (signedOut) complain("You have been signed out. Sign in again in another tab, and then go on here.");
+      else complain(aboutName ? "" : said("#problem p, .blank p") || "The upload was cut off. Try again.");
+      ready();
     };
-    request.send(new FormData(form));
+    const body = new FormData(form);
+    body.set("attempt", attempt);
+    request.send(body);
     bar.hidden = false;
     send.disabled = true;
   });

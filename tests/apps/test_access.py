@@ -43,6 +43,7 @@ OPERATORS_ONLY = {"campaigns:export", "api:campaign-codes", "venues:decide", "ap
 ADMINS_ONLY = ("schedules:", "operations:overview", "privacy:erase", "venues:requests", "venues:decide")
 ADMINS_ONLY += ("accounts:team", "accounts:change", "accounts:audit", "api:account-", "api:audit", "api:status")
 ADMINS_ONLY += ("api:schedule-", "api:alert-", "api:erasures", "api:claim-approve", "api:claim-decline")
+ADMINS_ONLY += ("privacy:same-people",)
 ROUTES = list(all_routes())
 
 

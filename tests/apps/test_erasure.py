@@ -1,25 +1,24 @@
 import polars as pl
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection
 
-from apps.datasets import services, tombstones, uploads
+from apps.audit.models import Event
+from apps.datasets import redacting, services
 from apps.datasets.jobs import start_export
 from apps.datasets.loading import load_tables
-from apps.datasets.models import Dataset, Person, Upload
+from apps.datasets.models import Dataset, Person
 from apps.datasets.people import set_opted_out
 from apps.datasets.services import add_tables
 from apps.jobs.services import cancel
 from apps.privacy.services import erase, finish_erasures
 from apps.promotions.planning import make_plan
 from apps.promotions.wishes import Wishes
-from apps.training.jobs import one_at_a_time
 from apps.training.serving import live_run, served
 from apps.venues.claims import owned_by
 from locpromo.errors import Refusal
-from locpromo.progress import silent
+from tests.searching import places_holding
 from tests.support import PATIENCE
 from tests.towns import finished, succeeded, tables, trained
+from tests.trainings import trainings_held_back
 
 SECRET_ID = "the-person-who-asked"
 ROWS = tables(
@@ -35,19 +34,10 @@ def seeds(dataset, owner):
     return make_plan(venue=venue, wishes=Wishes(pool="everyone", k=200), user=owner, patience=PATIENCE).seeds
 
 
-def rows_holding(text):
-    with connection.cursor() as cursor:
-        return [
-            table
-            for table in connection.introspection.table_names()
-            if cursor.execute(f"SELECT 1 FROM {table} AS t WHERE strpos(t::text, %s) > 0", [text]).fetchone()
-        ]
-
-
 def test_an_erased_person_is_served_no_more_even_by_the_old_models(village, cast, api):
     best, old = seeds(village, cast.owner)[0], live_run(village)
     person = Person.objects.get(pk=best.key)
-    with one_at_a_time(village, silent):  # holds the retraining back
+    with trainings_held_back(village):  # holds the retraining back
         job = erase(person=person, user=cast.admin)
         assert best.key not in [seed.key for seed in seeds(village, cast.owner)]
         reply = api(cast.admin).get(f"/api/v1/datasets/{village}/recommendations/", {"user_id": person.external_id})
@@ -55,21 +45,38 @@ def test_an_erased_person_is_served_no_more_even_by_the_old_models(village, cast
         assert live_run(village) == old
         assert "cannot be cancelled" in api(cast.admin).post(f"/api/v1/jobs/{job.pk}/cancel/").json()["detail"]
     succeeded(job)
-    assert list(village.runs.all()) == [live_run(village)] != [old]
+    assert live_run(village).token != old.token
     assert not served(live_run(village)).network.active[person.number]
 
 
-def test_no_table_export_or_upload_keeps_the_id(name, api, cast, settings):
-    dataset, _ = add_tables(name=name, tables=ROWS)
+def test_no_table_or_export_keeps_the_id(name, api, cast):
+    secret = f"secret-{name}"
+    rows = tables(
+        [(user_id, "v", "2024-01-01T10:00Z") for user_id in (secret, name)], ROWS.venues.rows(), [(secret, name)]
+    )
+    dataset, _ = add_tables(name=name, tables=rows)
     succeeded(start_export(dataset=dataset, user=cast.admin))
-    uploads.keep(name=name, files=[SimpleUploadedFile("a.csv", f"user_id,friend_id\n{SECRET_ID},x\n".encode())])
-    files = [dataset.jobs.get().file.path, settings.MEDIA_ROOT / Upload.objects.get(dataset_name=name).folder / "0"]
-    assert rows_holding(SECRET_ID)
-    reply = api(cast.admin).post(f"/api/v1/datasets/{name}/erasures/", {"user_id": SECRET_ID})
-    assert rows_holding(SECRET_ID) == []
-    assert not any((settings.MEDIA_ROOT / path).exists() for path in files)
+    assert any(str(place).endswith("export.zip") for place in places_holding(secret))
+    reply = api(cast.admin).post(f"/api/v1/datasets/{name}/erasures/", {"user_id": secret})
+    assert places_holding(secret) == []
     succeeded(reply.json())
     assert Dataset.objects.get(name=name).counts == {"person": 1, "venue": 1, "friendship": 0, "checkin": 1}
+
+
+def test_a_request_that_is_repeated_or_comes_from_an_old_page_is_done_and_logged_once(name, visit, cast):
+    dataset, _ = add_tables(name=name, tables=tables([(name, "v", "2024-01-01T10:00Z")], ROWS.venues.rows()))
+    admin, path = visit(cast.admin), Person.objects.get(dataset=dataset).get_absolute_url()
+    replies = [admin.post(f"{path}opt-out/", {"opted_out": "true"}, follow=True).text for _ in range(2)]
+    assert ["had opted out already" in reply for reply in replies] == [False, True]
+    admin.post(f"{path}erase/", follow=True)
+    for stale, form in (
+        (f"{path}erase/", {}),
+        (f"{path}opt-out/", {}),
+        (f"/datasets/{name}/erase/", {"user_id": name}),
+    ):
+        assert "erased already" in admin.post(stale, form, follow=True).text
+    entries = Event.objects.filter(subject=name, action__in=["opt-out", "erasure"]).values_list("action", "actor")
+    assert list(entries) == [("erasure", "the-admin"), ("opt-out", "the-admin")]
 
 
 def test_no_later_import_brings_the_person_back(name, settings):
@@ -109,12 +116,9 @@ def test_an_opt_out_outlives_the_data_set_until_it_is_undone(name):
 
 def test_an_erasure_that_comes_before_the_person_holds_when_they_are_imported(name, api, cast):
     add_tables(name=name, tables=VISIT)
-    uploads.keep(name=name, files=[SimpleUploadedFile("a.csv", f"user_id,friend_id\n{SECRET_ID},x\n".encode())])
     reply = api(cast.admin).post(f"/api/v1/datasets/{name}/erasures/", {"user_id": SECRET_ID})
     assert (reply.status_code, reply.json()["detail"].startswith(f"Nobody in {name}")) == (200, True)
-    assert not Upload.objects.filter(dataset_name=name).exists()
     assert add_tables(name=name, tables=ROWS)[1].erased_rows == 2
-    assert rows_holding(SECRET_ID) == []
 
 
 def test_an_opt_out_that_comes_before_the_person_holds_unless_it_is_undone(name, api, cast, site):
@@ -143,12 +147,12 @@ def test_a_search_for_nobody_offers_to_record_their_wish(name, visit, cast):
 def test_a_cancelled_retraining_is_started_again(name):
     dataset = trained(add_tables(name=name, tables=ROWS)[0])
     old = live_run(dataset)
-    with one_at_a_time(dataset, silent):
+    with trainings_held_back(dataset):
         cancel(job := erase(person=Person.objects.get(dataset=dataset, external_id=SECRET_ID), user=None))
         assert finished(job).status == "cancelled"
     finish_erasures()
     succeeded(dataset.jobs.first())
-    assert not dataset.runs.filter(pk=old.pk).exists()
+    assert live_run(dataset).token != old.token
     jobs = dataset.jobs.count()
     finish_erasures()
     assert dataset.jobs.count() == jobs
@@ -158,4 +162,4 @@ def test_rows_that_are_set_aside_do_not_bring_the_person_back(name):
     dataset, _ = add_tables(name=name, tables=ROWS)
     succeeded(erase(person=Person.objects.get(dataset=dataset, external_id=SECRET_ID), user=None))
     rows = pl.Series([f"{SECRET_ID},v,soon", f'{{"user_id": "{SECRET_ID}"}}', f"{SECRET_ID} v", "other,v,soon"])
-    assert tombstones.censored(name, rows).to_list() == ["", "", "", "other,v,soon"]
+    assert redacting.blank_rows([name], rows).to_list() == ["", "", "", "other,v,soon"]

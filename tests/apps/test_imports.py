@@ -1,15 +1,21 @@
+import csv
 import io
 import json
 import zipfile
+from datetime import date
 
+import polars as pl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
 
 from apps.audit.models import Event
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.services import add_tables
+from locpromo.cli.data import as_flags
 from tests.towns import finished, succeeded, tables
+from tests.uploading import download, imported
 
 VENUES = "venue_id,lat,lon,name\nv1,39.7,-105,=SUM(A1)\nv2,39.8,-105,Two\n"
 CHECKINS = "user_id,venue_id,time\n" + "".join(f"u{n},v{n % 2 + 1},2024-03-{n + 10}T10:00:00Z\n" for n in range(12))
@@ -18,10 +24,6 @@ CHECKINS = "user_id,venue_id,time\n" + "".join(f"u{n},v{n % 2 + 1},2024-03-{n + 
 def send(client, name, **fields):
     files = {role: SimpleUploadedFile(f"{role}.csv", fields.pop(role).encode()) for role in ("checkins", "venues")}
     return client.post(f"/api/v1/datasets/{name}/imports/", files | fields, format="multipart")
-
-
-def download(client, job):
-    return b"".join(client.get(f"/api/v1/jobs/{job.pk}/file/").streaming_content)
 
 
 def test_a_worker_imports_an_upload_and_deletes_its_files(api, cast, name, settings):
@@ -37,7 +39,8 @@ def test_a_bad_row_is_set_aside_with_its_line(api, cast, name):
     job = succeeded(send(api(cast.analyst), name, checkins=CHECKINS + "=u,v1,soon\n", venues=VENUES).json())
     assert sum(job.result["details"]["set_aside"].values()) == 1
     assert "checkins.csv, line 14" in job.result["notes"][-1]
-    assert "'=u" in download(api(cast.analyst), job).decode()
+    row = pl.read_csv(download(api(cast.analyst), job))["row"].item()
+    assert (row, next(csv.reader([row]))) == ('"=u",v1,soon', ["=u", "v1", "soon"])
 
 
 def test_a_bad_file_fails_with_its_cause_and_changes_nothing(api, cast, name):
@@ -49,19 +52,21 @@ def test_a_bad_file_fails_with_its_cause_and_changes_nothing(api, cast, name):
 
 
 @pytest.mark.parametrize(
-    ("checkins", "advice"),
+    ("checkins", "advice", "option", "flag"),
     [
-        ("user_id,venue_id\nu,v1\n", "Choose the column."),
-        ("user_id,venue_id,time\nu,v1,01/02/2024 10:00\n", "Choose the date order."),
+        ("user_id,venue_id\nu,v1\n", "Choose the column.", "columns.checkins.time", "--column checkins.time=NAME"),
+        ("user_id,venue_id,time\nu,v1,01/02/2024 10:00\n", "Choose the date order.", "date_order", "--date-order"),
     ],
 )
-def test_pages_give_advice_with_no_flags_of_the_command_line(api, visit, cast, name, checkins, advice):
-    job = finished(send(api(cast.analyst), name, checkins=checkins, venues=VENUES).json())
-    assert "(--" in job.error
-    for path in (job.get_absolute_url(), f"/upload/{job.parameters['upload']}/"):
-        page = visit(cast.analyst).get(path).text
+def test_only_the_command_words_advice_with_flags(api, visit, cast, name, checkins, advice, option, flag):
+    job = imported(api(cast.analyst), name, checkins=checkins, venues=VENUES)
+    reply = api(cast.analyst).get(f"/api/v1/jobs/{job.pk}/").json()
+    assert (reply["error"].endswith(advice), reply["error_options"]) == (True, [option])
+    assert flag in as_flags(reply["error_options"])
+    for path in (job.get_absolute_url(), f"/upload/{job.parameters['upload']}/", "/status/"):
+        page = visit(cast.admin).get(path).text
         assert advice in page
-        assert "(--" not in page
+        assert flag not in page
 
 
 def test_a_preview_stores_nothing(api, cast, name):
@@ -80,12 +85,48 @@ def test_a_preview_stores_nothing(api, cast, name):
     assert not Dataset.objects.filter(name=name).exists()
 
 
-@pytest.mark.parametrize(("spreadsheet", "cell"), [(False, ",=SUM(A1),"), (True, ",'=SUM(A1),")])
-def test_an_export_escapes_formulas_only_for_spreadsheets(api, cast, name, spreadsheet, cell):
+def test_an_export_for_programs_is_plain_csv(api, cast, name):
     client = api(cast.analyst)
     succeeded(send(client, name, checkins=CHECKINS, venues=VENUES).json())
-    job = succeeded(client.post(f"/api/v1/datasets/{name}/exports/", {"spreadsheet": spreadsheet}).json())
-    assert cell in zipfile.ZipFile(io.BytesIO(download(client, job))).read("venues.csv").decode()
+    job = succeeded(client.post(f"/api/v1/datasets/{name}/exports/").json())
+    assert ",=SUM(A1)," in zipfile.ZipFile(io.BytesIO(download(client, job))).read("venues.csv").decode()
+
+
+def test_the_pages_export_runs_no_formula_and_adds_nothing_when_it_comes_back(api, visit, cast, name):
+    people = ["+33612345678", "@anna", "'+33612345678", "'tis", "=1+1", "007"]
+    rows = tables(
+        [(user_id, "-v", "2024-01-01T00:00:00.25Z") for user_id in people],
+        [("-v", 40.712345678901234, -74.0, "@Home", ["-a", "'+b"])],
+        [(people[0], people[1])],
+    )
+    dataset, client = add_tables(name=name, tables=rows)[0], api(cast.analyst)
+    visit(cast.analyst).post(f"/datasets/{name}/export/")
+    content = download(client, succeeded(dataset.jobs.get()))
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    assert archive.namelist() == ["checkins.xlsx", "friendships.xlsx", "venues.xlsx"]
+    assert pl.read_excel(archive.read("checkins.xlsx"))["user_id"].to_list() == people
+    assert b"<f>" not in zipfile.ZipFile(io.BytesIO(archive.read("checkins.xlsx"))).read("xl/worksheets/sheet1.xml")
+    assert not any(succeeded(imported(client, name, checkins=content)).result["details"]["added"].values())
+
+
+def test_apostrophes_come_off_an_older_export_and_stay_on_a_new_id(api, cast, name):
+    rows = tables([(f"+{name}", "v", "2024-01-01T00:00Z")], [("v", 40.7, -74.0, f"@{name}", ["-a"])])
+    dataset, client = add_tables(name=name, tables=rows)[0], api(cast.analyst)
+    older = {
+        "checkins": f"user_id,venue_id,time\n'+{name},v,2024-01-01T00:00:00Z\n",
+        "venues": f"venue_id,lat,lon,name,categories\nv,40.7,-74.0,'@{name},'-a\n",
+    }
+    assert not any(succeeded(imported(client, name, **older)).result["details"]["added"].values())
+    succeeded(imported(client, name, checkins=older["checkins"].replace("'+", "'=")))
+    dataset.refresh_from_db()
+    assert load_tables(dataset).checkins["user_id"].to_list() == [f"+{name}", f"'={name}"]
+
+
+def test_a_stray_check_in_of_today_leaves_the_warning_about_old_data(name):
+    old = [(f"u{day % 5}", "v", f"2013-03-{day:02}T10:00Z") for day in range(1, 29)]
+    rows = tables([*old, ("u1", "v", timezone.now().isoformat())], [("v", 1, 1, "V", [])])
+    assert add_tables(name=name, tables=rows, generated=True)[0].ended_on == date(2013, 3, 28)
+    assert Event.objects.get(subject=name).detail == "Generated an invented city."
 
 
 def test_an_exported_zip_imports_as_the_same_data(api, cast, town, name):

@@ -69,7 +69,7 @@ def test_a_persons_name_never_becomes_a_venues(take):
     "positions", [[(-74.0, 40.7)] * 5, [(13.4, 52.5)] * 7 + [(-122.4, 37.8)] * 3], ids=["new york", "worldwide"]
 )
 def test_swapped_positions_are_refused_even_where_most_are_possible(take, positions):
-    with pytest.raises(Refusal, match=r'swapped.*--column venues.lat="lon"'):
+    with pytest.raises(Refusal, match=r"swapped.*“lon” as the latitude"):
         take(venues=venues_at(*positions))
     swapped = take(venues=venues_at(*positions), columns={"venues": {"lat": "lon", "lon": "lat"}})
     assert swapped.tables.venues.select("lon", "lat").rows() == positions
@@ -144,8 +144,9 @@ def test_options_survive_json():
     ],
 )
 def test_a_bad_option_is_refused_by_name(option, value):
-    with pytest.raises(Refusal, match="--" + option.replace("_", "-").removesuffix("s")):
+    with pytest.raises(Refusal) as refusal:
         Options(**{option: value})
+    assert refusal.value.options == [option]
 
 
 def test_a_preview_with_a_problem_still_shows_what_can_be_read(saved):

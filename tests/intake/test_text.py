@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -74,8 +75,9 @@ def test_values_that_look_like_column_names_are_not_a_header(take):
 
 def test_unknown_columns_are_listed_and_can_be_chosen(take):
     text = f"Wer,Wo,Wann\nu,v,{WHEN}\n"
-    with pytest.raises(Refusal, match=r"“Wer”, “Wo”, “Wann”.*--column checkins.user_id=NAME"):
+    with pytest.raises(Refusal, match=r"“Wer”, “Wo”, “Wann”.*Choose the column") as refusal:
         take(text)
+    assert refusal.value.options == ["columns.checkins.user_id"]
     assert len(take(text, columns={"checkins": {"user_id": "wer", "venue_id": "Wo"}}).tables.checkins) == 1
 
 
@@ -91,8 +93,14 @@ def test_read_columns_keeps_order_repeats_and_lines(saved):
         read_columns(source, ["friend_id"])
 
 
+# A value whose lines would each fill a row looks just like two stray quotation marks, and is read as those.
+VALUES = st.text('a", \né', max_size=6).filter(
+    lambda value: not re.fullmatch(r"[^,]*,[^,]*\n(.*\n)*[^,]*,[^,]*", value)
+)
+
+
 @settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.text('a", \né', max_size=6), min_size=1, max_size=12), st.sampled_from([16, 28, 4096]))
+@given(st.lists(VALUES, min_size=1, max_size=12), st.sampled_from([16, 28, 4096]))
 def test_splitting_agrees_with_the_csv_module_wherever_blocks_end(saved, monkeypatch, values, block):
     monkeypatch.setattr(files, "BLOCK_BYTES", block)
     text = io.StringIO()

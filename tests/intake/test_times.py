@@ -69,7 +69,7 @@ def test_a_name_that_only_has_those_letters_is_not(take, column):
 
 def test_a_column_named_for_an_offset_needs_a_zone_unless_its_times_have_one(take):
     file = visits("2024-01-05 12:00", column="Time (GMT+1)")
-    with pytest.raises(Refusal, match=r"names an offset.*--timezone"):
+    with pytest.raises(Refusal, match=r"names an offset.*time zone"):
         take(file)
     assert instants(take(file, timezone="Etc/GMT-1")) == ["2024-01-05 11:00:00"]
     assert instants(take(visits("2024-01-05 12:00+01:00", column="Time (GMT+1)"))) == ["2024-01-05 11:00:00"]
@@ -82,7 +82,7 @@ def test_skipped_and_repeated_hours_keep_the_earlier_offset(take):
 
 def test_an_abbreviation_with_several_meanings_must_be_the_venues_own(take):
     assert instants(take(visits("2024-01-05 12:00 CST"), venues="id,lat,lon\nv,31.2,121.4")) == ["2024-01-05 04:00:00"]
-    with pytest.raises(Refusal, match="--timezone"):
+    with pytest.raises(Refusal, match="Choose the time zone"):
         take(visits("2024-01-05 12:00 CST"))
     intake = take(visits("2024-01-05 12:00 CST", "2024-11-03 01:30 CST"), timezone="America/Chicago")
     assert instants(intake) == ["2024-01-05 18:00:00", "2024-11-03 07:30:00"]
@@ -98,7 +98,7 @@ def test_date_and_time_of_day_may_be_two_columns(take):
 
 
 def test_an_option_settles_ambiguous_dates(take):
-    with pytest.raises(Refusal, match=r"line 2.*--date-order"):
+    with pytest.raises(Refusal, match=r"line 2.*date order"):
         take(visits("01/02/2024"))
     assert instants(take(visits("01/02/2024"), date_order="mdy")) == ["2024-01-02 07:00:00"]
     assert instants(take(visits("01/02/2024"), date_order="dmy")) == ["2024-02-01 07:00:00"]

@@ -1,0 +1,115 @@
+"""From files to stored rows: what the import job does, and the checks that its preview shares."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+
+import polars as pl
+from django.db import transaction
+from django.template.defaultfilters import pluralize
+
+from apps.audit.models import Action, record
+from apps.datasets import apostrophes, links, redacting, services
+from apps.datasets.models import Dataset, Upload
+from apps.datasets.storing import Added
+from apps.jobs.kinds import Outcome, attach, conclude
+from apps.jobs.models import Job
+from locpromo.errors import Refusal
+from locpromo.intake.advice import options_in
+from locpromo.intake.reading import Intake, Options, Source, read
+from locpromo.intake.tables import Tables
+from locpromo.progress import Progress, part
+from locpromo.spreadsheets import FORMULA_START, to_csv
+from locpromo.storage import scratch_folder
+
+
+def check(name: str, tables: Tables, answers: links.Answers) -> dict[str, bool]:
+    """Refuse tables that could not be stored under a name, or return the links that they need."""
+    if tables.checkins.is_empty() and not Dataset.objects.filter(name=name).exists():
+        raise Refusal(f"There is no data set named {name} yet. A new one needs check-ins, and these files have none.")
+    return links.decide(name, tables, answers)
+
+
+def import_sources(
+    job: Job, progress: Progress, name: str, sources: Mapping[str, Source], options: Options, answers: links.Answers
+) -> Outcome:
+    existing = Dataset.objects.filter(name=name).first()
+    known = services.VenueFinder(existing) if existing else None
+    intake = read(dict(sources), options, known, part(progress, 0, 0.25))
+    if plain := apostrophes.unescaped(intake.tables, existing):
+        intake = replace(intake, tables=plain, notes=[*intake.notes, apostrophes.NOTE])
+    same_people = check(name, intake.tables, answers)
+    with transaction.atomic():
+        dataset, added = services.add_tables(
+            name=name,
+            tables=intake.tables,
+            same_people=same_people,
+            by=job.created_by,
+            progress=part(progress, 0.25, 1),
+        )
+        record(Action.IMPORT, by=job.created_by, subject=dataset, detail=_headline(added))
+        Job.objects.filter(pk=job.pk).update(dataset=dataset)
+        Upload.objects.filter(job=job).delete()
+        # From here on the data set is locked, so no erasure can come between these words and their being stored.
+        notes = redacting.without_erased(intake.notes + _left_out(intake, added)) + _inherited(same_people)
+        details = {"added": asdict(added), "set_aside": intake.reasons, "repeats": intake.repeats}
+        details["options"] = options_in(notes)
+        outcome = conclude(job, Outcome(_headline(added), notes, ("datasets:detail", name), details))
+        if len(intake.set_aside):
+            _attach_set_aside(job, name, intake.set_aside)
+    return outcome
+
+
+def counted(count: int, noun: str, endings: str = "s") -> str:
+    return f"{count:,} {noun}{pluralize(count, endings)}"
+
+
+def _attach_set_aside(job: Job, name: str, rows: pl.DataFrame) -> None:
+    files = rows["file"].unique()
+    texts = redacting.blank_rows([name], rows["row"]).fill_null("")
+    rows = rows.with_columns(
+        pl.col("file").replace(files, pl.Series(redacting.without_erased(files.to_list()))),
+        row=pl.Series([_with_first_value_quoted(text) for text in texts], dtype=pl.String),
+    )
+    with scratch_folder() as folder:
+        (folder / "set-aside.csv").write_bytes(to_csv(rows).encode())
+        attach(job, folder / "set-aside.csv")
+
+
+def _with_first_value_quoted(row: str) -> str:
+    """Keep a spreadsheet from running a row, in a way that leaves its values as they are when it is imported."""
+    if not re.match(FORMULA_START, row):
+        return row
+    end = separator.start() if (separator := re.search(r"[,;|\t]", row) or re.search(r"(?<=\S) ", row)) else len(row)
+    return '"' + row[:end].replace('"', '""') + '"' + row[end:]
+
+
+def _headline(added: Added) -> str:
+    if not added.anything:
+        but = ", but those of erased people" if added.erased_rows else ""
+        return f"Nothing was added: the data set has all of these rows already{but}."
+    return (
+        f"Added {counted(added.checkins, 'check-in')}, {counted(added.people, 'pe', 'rson,ople')},"
+        f" {counted(added.venues, 'venue')} and {counted(added.friendships, 'friendship')}."
+    )
+
+
+def _inherited(same_people: Mapping[str, bool]) -> list[str]:
+    return [
+        f"These are the same people as in {other}, so each one's erasures and opt-outs hold in both."
+        for other, same in same_people.items()
+        if same
+    ]
+
+
+def _left_out(intake: Intake, added: Added) -> list[str]:
+    notes = []
+    for reason, count in intake.reasons.items():
+        first = intake.set_aside.filter(reason=reason).row(0, named=True)
+        notes.append(f"Set aside {counted(count, 'row')}: {reason} (first in {first['file']}, line {first['line']}).")
+    others = {
+        f"Counted {counted(intake.repeats, 'repeated row')} once.": intake.repeats,
+        f"Updated the details of {counted(added.updated_venues, 'venue')}.": added.updated_venues,
+        f"Left out {counted(added.erased_rows, 'row')} of people who were erased.": added.erased_rows,
+    }
+    return notes + [note for note, count in others.items() if count]

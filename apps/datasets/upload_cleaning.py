@@ -1,0 +1,107 @@
+"""Taking erased people out of the files that wait to be imported."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from shutil import copyfile
+from uuid import uuid4
+
+from django.db import transaction
+
+from apps.datasets import links, tombstones, uploads
+from apps.datasets.models import Dataset, Upload
+from apps.datasets.services import VenueFinder
+from apps.jobs.models import Job, Status
+from locpromo import storage
+from locpromo.errors import Refusal
+from locpromo.intake.reading import Options, Source, read
+from locpromo.intake.rewriting import find_people, write_without
+from locpromo.intake.tables import Tables
+
+
+def holds_erased(upload: Upload) -> bool:
+    """Say whether the files have an id that was erased from any data set."""
+    return any(_erased_by_file(upload, None))
+
+
+def clean(upload: Upload, failing: Job | None = None) -> None:
+    """Replace the files by copies without erased people, unless the copies would import as anything else.
+
+    That could happen where those people's rows were the only ones to give a venue's position, say. `failing` is
+    the upload's own import, if that is who asks.
+    """
+    if not holds_erased(upload):
+        return
+    original = uploads.all_sources(upload)
+    before = _tables(upload, original)
+    erased = _erased_by_file(upload, _names_of_its_people(upload, before))
+    if not any(erased):
+        return
+    with storage.scratch_folder() as folder:
+        copies = [replace(source, path=folder / str(position)) for position, source in enumerate(original)]
+        for source, copy, role, user_ids in zip(original, copies, upload.roles, erased, strict=True):
+            if user_ids:
+                write_without(source, role, _options(upload), user_ids, copy.path)
+            else:
+                copyfile(source.path, copy.path)
+        if before is None or _same_rows(tombstones.without(set().union(*erased), before), _tables(upload, copies)):
+            cleaned = Upload(token=uuid4())
+            storage.put_folder(folder, cleaned.folder)
+            storage.delete_folder(upload.folder if _swap(upload, cleaned, failing) else cleaned.folder)
+
+
+def clean_or_discard(upload: Upload) -> None:
+    """Clean an upload after an erasure. A failed first import's files may not show whose they are, and then go."""
+    clean(upload)
+    failed = Upload.objects.filter(pk=upload.pk, job__status=Status.FAILED, job__dataset=None, answers={})
+    if (left := failed.first()) and holds_erased(left):
+        failed.delete()
+
+
+@transaction.atomic
+def _swap(upload: Upload, cleaned: Upload, failing: Job | None) -> bool:
+    """An import that has begun keeps the files that it is reading."""
+    current = Upload.objects.select_for_update().filter(pk=upload.pk, token=upload.token).first()
+    if current is None or (current.job and current.job.status == Status.RUNNING and current.job != failing):
+        return False
+    return bool(Upload.objects.filter(pk=upload.pk).update(token=cleaned.token))
+
+
+def _names_of_its_people(upload: Upload, tables: Tables | None) -> set[str]:
+    decided = upload.answers
+    with suppress(Refusal):
+        decided = links.decide(upload.dataset_name, tables or Tables(), upload.answers)
+    return {upload.dataset_name, *(name for name, same in decided.items() if same)}
+
+
+def _erased_by_file(upload: Upload, names: Collection[str] | None) -> list[set[str]]:
+    erased = []
+    for source, role in zip(uploads.all_sources(upload), upload.roles, strict=True):
+        try:
+            erased.append(find_people(source, role, _options(upload), partial(tombstones.erased_from, names)))
+        except Refusal:
+            erased.append(set())
+    return erased
+
+
+def _options(upload: Upload) -> Options:
+    try:
+        return Options(**upload.options)
+    except Refusal:
+        return Options()
+
+
+def _tables(upload: Upload, sources: list[Source]) -> Tables | None:
+    """What the files would import as, or None if they would be refused."""
+    dataset = Dataset.objects.filter(name=upload.dataset_name).first()
+    try:
+        by_role = uploads.by_role(sources, upload.roles)
+        return read(by_role, _options(upload), VenueFinder(dataset) if dataset else None).tables
+    except Refusal:
+        return None
+
+
+def _same_rows(expected: Tables, found: Tables | None) -> bool:
+    found = found or Tables()
+    return expected.checkins.equals(found.checkins) and expected.friendships.equals(found.friendships)

@@ -1,0 +1,84 @@
+"""Removing a person from what was made of a data set's rows, or was on its way to becoming them."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import Q
+
+from apps.datasets import upload_cleaning
+from apps.datasets.jobs import clean_upload, import_files
+from apps.datasets.models import Dataset, Upload
+from apps.datasets.redacting import without_ids
+from apps.jobs import services
+from apps.jobs.models import Job, Queue, Status
+from apps.privacy import jobs
+from locpromo import storage
+from locpromo.intake.mentions import is_distinctive
+
+# Jobs that write people into a file.
+EXPORTS = ("datasets.export", "recommendations.recommend_to_everyone")
+UPLOAD_BYTES_AT_ONCE = 4 * 2**20  # more than this is left to a worker
+
+
+def delete_made_from(dataset: Dataset) -> None:
+    """Delete stored plans, exports and set-aside rows, which may all hold the person. Each can be made again."""
+    dataset.jobs.filter(queue=Queue.QUICK, finished_at__isnull=False).delete()
+    for job in dataset.jobs.filter(status=Status.RUNNING, kind__in=EXPORTS):
+        services.cancel(job)
+    jobs.delete_files(dataset)
+
+
+def remove_mentions(user_id: str, names: Collection[str]) -> None:
+    """Take an id out of jobs and uploads, also those of first imports, which have no data set to tell them by."""
+    _redact_jobs(user_id, names)
+    for upload in Upload.objects.all():
+        fields = {"file_names": upload.file_names, "options": upload.options}
+        if (redacted := without_ids(fields, [user_id])) != fields:
+            Upload.objects.filter(pk=upload.pk).update(**redacted)
+    for step in (_clean_uploads, partial(_blank_in_logs, user_id), storage.abort_unfinished_uploads):
+        transaction.on_commit(lambda step=step: step(), robust=True)  # type: ignore[misc]
+
+
+def _redact_jobs(user_id: str, names: Collection[str]) -> None:
+    suspects = Job.objects.filter(Q(kind=import_files.name) | Q(status=Status.FAILED))
+    if not is_distinctive(user_id):
+        suspects = suspects.filter(Q(dataset=None) | Q(dataset__name__in=names))
+    for job in suspects.iterator():
+        fields = {name: getattr(job, name) for name in ("error", "traceback", "log")}
+        redacted = without_ids(fields, [user_id])
+        for name, keys in {"result": ["notes"], "parameters": ["options", "files"]}.items():
+            fields[name] = stored = getattr(job, name)
+            redacted[name] = stored | without_ids({key: stored[key] for key in keys if key in stored}, [user_id])
+        if changes := {name: value for name, value in redacted.items() if value != fields[name]}:
+            Job.objects.filter(pk=job.pk).update(**changes)
+
+
+def _clean_uploads() -> None:
+    """An import that is running drops the person's rows by itself."""
+    allowance = UPLOAD_BYTES_AT_ONCE
+    for upload in Upload.objects.exclude(job__status=Status.RUNNING):
+        with suppress(FileNotFoundError):  # it has just been imported
+            size = sum(map(default_storage.size, storage.files_under(upload.folder)))
+            if size <= allowance:
+                allowance -= size
+                upload_cleaning.clean_or_discard(upload)
+            else:
+                title = f"Take erased people out of an upload to {upload.dataset_name}"
+                services.submit(clean_upload, {"upload": str(upload.pk)}, title=title, user=None, dataset=None)
+
+
+def _blank_in_logs(user_id: str) -> None:
+    """Ids are not logged or mailed, but a home that was upgraded has files from when they were."""
+    if not is_distinctive(user_id):
+        return
+    mention = re.compile(rb"(?<![0-9A-Za-z])" + re.escape(user_id.encode()) + rb"(?![0-9A-Za-z])")
+    for path in [*(settings.HOME / "logs").glob("*"), *(settings.HOME / "mail").glob("*")]:
+        with suppress(OSError), path.open("r+b") as file:  # in place, since its writers keep it open
+            for found in mention.finditer(file.read()):
+                file.seek(found.start())
+                file.write(b"*" * len(found[0]))
