@@ -47,6 +47,7 @@ def import_sources(
             by=job.created_by,
             progress=part(progress, 0.25, 1),
         )
+        links.link_to_requests(dataset)
         record(Action.IMPORT, by=job.created_by, subject=dataset, detail=_headline(added))
         Job.objects.filter(pk=job.pk).update(dataset=dataset)
         Upload.objects.filter(job=job).delete()

@@ -1,14 +1,16 @@
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from django.core.files.storage import default_storage
 from django.db import transaction
 
 from apps.accounts.models import User
 from apps.audit.models import Action, record
-from apps.datasets import links, redacting, services, summary, upload_cleaning, uploads
+from apps.datasets import links, redacting, services, summary, tombstones, upload_cleaning, uploads
 from apps.datasets.importing import counted, import_sources
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
@@ -19,8 +21,9 @@ from locpromo.errors import Refusal
 from locpromo.intake.reading import Options, Source
 from locpromo.intake.writing import write, write_parquet
 from locpromo.progress import Progress
-from locpromo.storage import scratch_folder
+from locpromo.storage import files_under, scratch_folder
 
+BYTES_CLEANED_AT_ONCE = 2**20
 NOT_KEPT = "The uploaded files are no longer kept. Upload them again."
 
 
@@ -81,17 +84,31 @@ def import_files(
         if kept:
             if isinstance(refusal, links.UnclearPeople):  # the preview may not read far enough to ask
                 Upload.objects.filter(pk=kept.pk).update(answers=kept.answers | dict.fromkeys(refusal.names))
-            upload_cleaning.clean(kept, failing=job)
+            clean_uploads([kept], failing=job)
         raise Refusal(redacting.without_erased(str(refusal)), options=refusal.options) from None
     finally:
         if files:  # a command's job is never run again, and a file may be named after a person
             job.this_attempt().update(parameters=job.parameters | {"files": redacting.without_erased(files)})
 
 
+def clean_uploads(waiting: Iterable[Upload], failing: Job | None = None) -> None:
+    """Take erased people out of uploads: out of small ones now, and out of the rest by a job each."""
+    allowance = BYTES_CLEANED_AT_ONCE
+    for upload in waiting if tombstones.any_erased() else ():
+        with suppress(FileNotFoundError):  # it has just been imported
+            size = sum(map(default_storage.size, files_under(upload.folder)))
+            if size <= allowance:
+                allowance -= size
+                upload_cleaning.clean(upload, failing)
+            else:
+                title = f"Take erased people out of an upload to {upload.dataset_name}"
+                submit(clean_upload, {"upload": str(upload.pk)}, title=title, user=None, dataset=None)
+
+
 @job_kind(routine=True)
 def clean_upload(job: Job, progress: Progress, upload: str) -> Outcome:
     for kept in Upload.objects.filter(pk=upload):
-        upload_cleaning.clean_or_discard(kept)
+        upload_cleaning.clean(kept)
     return Outcome("The upload has been searched for erased people.")
 
 
@@ -142,5 +159,8 @@ def _zipped(folder: Path) -> Path:
 
 @job_kind(routine=True)
 def summarise(job: Job, progress: Progress) -> Outcome:
-    summary.refresh(Dataset.objects.get(jobs=job))
+    dataset = Dataset.objects.get(jobs=job)
+    summary.refresh(dataset)
+    with transaction.atomic():
+        links.link_to_requests(dataset)
     return Outcome("The summary includes the live check-ins.")

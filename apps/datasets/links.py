@@ -70,7 +70,9 @@ def decide(name: str, arriving: Tables, answers: Answers) -> dict[str, bool]:
     for source in Dataset.objects.filter(name__in=_with_links(doubted)).exclude(name=name):
         if source.name not in _with_links(decided) and are_same_people(dataset, arriving, source):
             decided[source.name] = True
-    if unclear := doubted - _with_links(decided):
+    # Invented people are someone else's only in a copy of their rows.
+    doubted -= set(Dataset.objects.filter(generated=True).values_list("name", flat=True))
+    if (unclear := doubted - _with_links(decided)) and not (dataset and dataset.generated):
         # One answer holds for all the data sets of the same people.
         raise UnclearPeople(sorted({min(linked_names(other) & unclear) for other in unclear}))
     return decided
@@ -88,16 +90,32 @@ def save(name: str, decided: Mapping[str, bool], by: object) -> None:
 
 def link_holders(dataset: Dataset, user_id: str) -> None:
     """Before a request is carried out, compare the data set with each other one that has the id."""
-    others = Dataset.objects.exclude(name__in=_settled_names(dataset.name)).defer("summary")
-    if dataset.generated:  # generated data sets all number their invented people alike
-        others = others.filter(generated=False)
-    holders = Person.objects.filter(dataset__in=list(others.values_list("pk", flat=True)), external_id=user_id)
-    asked = open_questions(dataset.name)
-    for other in others.filter(pk__in=list(holders.values_list("dataset", flat=True))).exclude(name__in=asked):
-        if are_same_people(dataset, Tables(), other):
-            save(dataset.name, {other.name: True}, by=None)
-        elif not (dataset.generated or other.generated):
-            _set_link(dataset.name, other.name, None)
+    others = Dataset.objects.exclude(name__in=_settled_names(dataset.name)).values_list("name", flat=True)
+    _compare(dataset, {person.dataset.name for person in people_with(others, user_id)})
+
+
+def link_to_requests(dataset: Dataset) -> None:
+    """Compare a data set with each other one in which any of its stored people has made a request.
+
+    This finds what `decide` could not: requests that were made while an import ran, or before there were links.
+    """
+    if tombstones.any_beside(dataset.name):
+        user_ids = rows.read(Person, dataset, "external_id")["external_id"]
+        _compare(dataset, tombstones.names_with_further_requests(dataset.name, user_ids))
+
+
+def _compare(dataset: Dataset, names: set[str]) -> None:
+    """Link a data set to those that its rows show to be of the same people, and ask about the rest."""
+    others = Dataset.objects.defer("summary").in_bulk(names, field_name="name")
+    known = _settled_names(dataset.name) | set(open_questions(dataset.name))
+    for name in sorted(names - known):
+        other = others.get(name)
+        if dataset.generated and (other is None or other.generated):  # they all number their people alike
+            continue
+        if other and are_same_people(dataset, Tables(), other):
+            save(dataset.name, {name: True}, by=None)
+        elif not (dataset.generated or (other and other.generated)):
+            _set_link(dataset.name, name, None)
 
 
 def people_with(names: Iterable[str], user_id: str) -> list[Person]:

@@ -20,19 +20,30 @@ from locpromo.intake.rewriting import find_people, write_without
 from locpromo.intake.tables import Tables
 
 
-def holds_erased(upload: Upload) -> bool:
+def clean(upload: Upload, failing: Job | None = None) -> None:
+    """Take erased people out of an upload. `failing` is its own import, if that is who asks.
+
+    The files of a first import that failed earlier may not show whose people they hold, and are then discarded.
+    """
+    if not _holds_erased(upload):
+        return
+    with suppress(Refusal, UnicodeError):  # files that cannot be read through cannot be copied either
+        _rewrite(upload, failing)
+    failed = Upload.objects.filter(pk=upload.pk, job__status=Status.FAILED, job__dataset=None, answers={})
+    if (left := failed.first()) and _holds_erased(left):
+        failed.delete()
+
+
+def _holds_erased(upload: Upload) -> bool:
     """Say whether the files have an id that was erased from any data set."""
     return any(_erased_by_file(upload, None))
 
 
-def clean(upload: Upload, failing: Job | None = None) -> None:
+def _rewrite(upload: Upload, failing: Job | None) -> None:
     """Replace the files by copies without erased people, unless the copies would import as anything else.
 
-    That could happen where those people's rows were the only ones to give a venue's position, say. `failing` is
-    the upload's own import, if that is who asks.
+    That could happen where those people's rows were the only ones to give a venue's position, say.
     """
-    if not holds_erased(upload):
-        return
     original = uploads.all_sources(upload)
     before = _tables(upload, original)
     erased = _erased_by_file(upload, _names_of_its_people(upload, before))
@@ -49,14 +60,6 @@ def clean(upload: Upload, failing: Job | None = None) -> None:
             cleaned = Upload(token=uuid4())
             storage.put_folder(folder, cleaned.folder)
             storage.delete_folder(upload.folder if _swap(upload, cleaned, failing) else cleaned.folder)
-
-
-def clean_or_discard(upload: Upload) -> None:
-    """Clean an upload after an erasure. A failed first import's files may not show whose they are, and then go."""
-    clean(upload)
-    failed = Upload.objects.filter(pk=upload.pk, job__status=Status.FAILED, job__dataset=None, answers={})
-    if (left := failed.first()) and holds_erased(left):
-        failed.delete()
 
 
 @transaction.atomic

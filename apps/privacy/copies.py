@@ -3,15 +3,12 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from functools import partial
 
 from django.conf import settings
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Q
 
-from apps.datasets import upload_cleaning
-from apps.datasets.jobs import clean_upload, import_files
+from apps.datasets.jobs import clean_uploads, import_files
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.redacting import without_ids
 from apps.jobs import services
@@ -22,7 +19,6 @@ from locpromo.intake.mentions import is_distinctive
 
 # Jobs that write people into a file.
 EXPORTS = ("datasets.export", "recommendations.recommend_to_everyone")
-UPLOAD_BYTES_AT_ONCE = 4 * 2**20  # more than this is left to a worker
 
 
 def delete_made_from(dataset: Dataset) -> None:
@@ -40,8 +36,9 @@ def remove_mentions(user_id: str, names: Collection[str]) -> None:
         fields = {"file_names": upload.file_names, "options": upload.options}
         if (redacted := without_ids(fields, [user_id])) != fields:
             Upload.objects.filter(pk=upload.pk).update(**redacted)
-    for step in (_clean_uploads, partial(_blank_in_logs, user_id), storage.abort_unfinished_uploads):
-        transaction.on_commit(lambda step=step: step(), robust=True)  # type: ignore[misc]
+    transaction.on_commit(_clean_uploads, robust=True)
+    transaction.on_commit(lambda: _blank_in_logs(user_id), robust=True)
+    transaction.on_commit(storage.abort_unfinished_uploads, robust=True)
 
 
 def _redact_jobs(user_id: str, names: Collection[str]) -> None:
@@ -60,16 +57,7 @@ def _redact_jobs(user_id: str, names: Collection[str]) -> None:
 
 def _clean_uploads() -> None:
     """An import that is running drops the person's rows by itself."""
-    allowance = UPLOAD_BYTES_AT_ONCE
-    for upload in Upload.objects.exclude(job__status=Status.RUNNING):
-        with suppress(FileNotFoundError):  # it has just been imported
-            size = sum(map(default_storage.size, storage.files_under(upload.folder)))
-            if size <= allowance:
-                allowance -= size
-                upload_cleaning.clean_or_discard(upload)
-            else:
-                title = f"Take erased people out of an upload to {upload.dataset_name}"
-                services.submit(clean_upload, {"upload": str(upload.pk)}, title=title, user=None, dataset=None)
+    clean_uploads(Upload.objects.exclude(job__status=Status.RUNNING))
 
 
 def _blank_in_logs(user_id: str) -> None:

@@ -3,16 +3,20 @@ import io
 import json
 import zipfile
 from datetime import date
+from importlib import import_module
 
 import polars as pl
 import pytest
+from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.utils import timezone
 
 from apps.audit.models import Event
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.services import add_tables
+from apps.jobs.models import Job
 from locpromo.cli.data import as_flags
 from tests.towns import finished, succeeded, tables
 from tests.uploading import download, imported
@@ -67,6 +71,16 @@ def test_only_the_command_words_advice_with_flags(api, visit, cast, name, checki
         page = visit(cast.admin).get(path).text
         assert advice in page
         assert flag not in page
+
+
+def test_an_upgrade_takes_quoted_rows_and_flags_out_of_older_errors(site):
+    error = "a.csv, line 2 (“anna,v,1/2/24”): it reads both ways. Choose the date order (--date-order dmy or mdy)."
+    job = Job.objects.create(kind="datasets.import_files", status="failed", error=error, finished_at=timezone.now())
+    with transaction.atomic():
+        import_module("apps.datasets.migrations.0005_links_and_upload_tokens").reword_old_imports(apps, None)
+        assert Job.objects.get(pk=job.pk).error == "a.csv, line 2: it reads both ways. Choose the date order."
+        transaction.set_rollback(True)
+    job.delete()
 
 
 def test_a_preview_stores_nothing(api, cast, name):

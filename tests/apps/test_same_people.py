@@ -7,9 +7,12 @@ import pytest
 
 from apps.audit.models import Event
 from apps.datasets import services
+from apps.datasets.jobs import summarise
 from apps.datasets.likeness import are_same_people
+from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Person
 from apps.datasets.people import opt_out_id
+from apps.jobs.services import submit
 from apps.privacy.services import apply_new_links, erase_id
 from locpromo.demo import generate
 from locpromo.intake.tables import Tables
@@ -130,6 +133,15 @@ def test_an_answer_at_an_import_reaches_the_people_who_are_stored_already(city, 
     finished(imported(client, f"{city}-b", checkins=visits(ids[3], lat=48.2, month=4), same_people_as=[city.name]))
     apply_new_links()
     assert people(f"{city}-b") == respected(ids)
+
+
+def test_a_copy_that_was_made_with_no_link_is_found_when_it_is_next_summarised(city, ids):
+    everyone = load_tables(city)
+    ask(city, ids)
+    copy, _ = services.add_tables(name=f"{city}-v2", tables=everyone)
+    succeeded(submit(summarise, {}, title="Summarise", user=None, dataset=copy))
+    apply_new_links()
+    assert people(copy.name) == respected(ids)
 
 
 def test_habits_show_the_same_people_in_later_months_and_not_others_at_the_same_venues(name):
