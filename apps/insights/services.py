@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.db.models import Max
+
 from apps.accounts.models import User
 from apps.datasets.models import Venue
 from apps.datasets.tombstones import erased_numbers
@@ -25,6 +27,8 @@ def _result(kind: Kind, venue: Venue, user: User, patience: float | None, run: i
     dataset = venue.dataset
     # The summary's version follows imports at once, and a stream of live batches every few minutes.
     data = [dataset.summary_version, str(reading.days_covered(dataset)[1]), len(erased_numbers(dataset))]
-    edition = [RESULT_FORMAT, *data, venue.corrected_in, run]
+    # A correction counts at once, since it may show a place that a result names to be a home.
+    corrected = Venue.objects.filter(dataset=dataset, corrected_in__isnull=False).aggregate(latest=Max("corrected_in"))
+    edition = [RESULT_FORMAT, *data, corrected["latest"], run]
     about = {"title": f"Describe the customers of {venue}", "user": user, "dataset": dataset}
     return done_job(kind, {"venue": venue.pk, "edition": edition}, patience, **about).result["details"]

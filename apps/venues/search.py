@@ -128,8 +128,9 @@ def _filtered(
 
 def _with_whole_name(words: list[str]) -> Q:
     """However the name is spaced. The words alone let the index narrow it down."""
-    pattern = "^ *" + " +".join(map(re.escape, words)) + " *$"
-    return Q(*map(_with_word, words[:WORDS_SEARCHED]), search_text__startswith=words[0], folded_name__regex=pattern)
+    pattern = "^" + " +".join(map(re.escape, words)) + " *$"
+    later_words = (Q(search_text__contains=f" {word} ") for word in words[1:WORDS_SEARCHED])
+    return Q(*later_words, search_text__startswith=f"{words[0]} ", folded_name__regex=pattern)
 
 
 def _with_word(word: str) -> Q:

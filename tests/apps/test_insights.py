@@ -13,6 +13,7 @@ from django.utils import timezone
 from apps.datasets.access import with_id
 from apps.datasets.models import CheckIn, Person, Tombstone, Venue
 from apps.datasets.services import add_tables
+from apps.datasets.storing import store
 from apps.datasets.tombstones import remember
 from apps.insights import jobs, sentences
 from apps.insights.services import portrait_of, prospects_of
@@ -191,6 +192,12 @@ def test_a_home_is_neither_another_place_nor_a_peer_however_many_visit(name, cas
     found = portrait(tokyo(name, checkins + at("cafe", range(10))), cast)
     assert [other["name"] for other in found["elsewhere"]["venues"]] == ["Café 0", "Café 1", "Café 2"]
     assert found["peers"]["standing"]["venues"] == 3
+
+
+def test_a_place_that_a_live_batch_shows_to_be_a_home_leaves_stored_results_at_once(small, cast):
+    assert portrait(small, cast)["elsewhere"]["venues"]
+    store(small.dataset, tables(venues=[("gym", 35.70, 139.76, "", ["Home (private)"])]))
+    assert not portrait(small, cast)["elsewhere"]["venues"]
 
 
 def test_a_result_stored_in_an_earlier_format_is_not_served(small, cast):
