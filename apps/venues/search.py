@@ -26,10 +26,15 @@ LIKENESSES = (0.65, 0.5, 0.4)
 MISSES_COMPARED = 500
 INITIALS = re.compile("[a-z]{1,2}")  # inside a word they mean nothing, and no index finds them there
 BUSIEST_FIRST = ("-visitor_count", "id")
-# `search_text` is indexed, and holds the folded name and then the id. This is it without the id's words.
+# `search_text` is indexed, and holds the folded name and then the id. This is it without the id. An ASCII id loses
+# only its apostrophes in folding, so it is cut off by its length, which is faster. Any other keeps its number of words.
 FOLDED_NAME = RawSQL(
-    "array_to_string(trim_array(string_to_array(search_text, ' '),"
-    " cardinality(string_to_array(normalize(external_id, NFKD), ' '))), ' ')",
+    """CASE WHEN octet_length(external_id) = length(external_id)
+        THEN left(search_text, -1 - length(replace(external_id, chr(39), '')))
+        ELSE array_to_string(trim_array(
+            string_to_array(search_text, ' '), cardinality(string_to_array(normalize(external_id, NFKD), ' '))
+        ), ' ')
+    END""",
     [],
     TextField(),
 )

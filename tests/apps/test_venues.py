@@ -114,7 +114,7 @@ def directory_of(name, places):
 
 def test_words_match_names_and_the_best_matches_come_first(api, cast, name):
     places = [("4ace9", "LaGuardia Airport", 12), ("p", "Palace", 11), ("t", "Acer Tea", 10), ("h", "Ace Hotel", 9)]
-    places += [("s", "The Ace", 8), ("w", "ACE", 6), ("Zoë's ace ﬁle", "Deli", 7)]
+    places += [("s", "The Ace", 8), ("w", "ACE", 6), ("Zoë's ace ﬁle", "Deli", 7), ("o'k ace", "Inn", 5)]
     directory_of(name, [(id, title, [], visitors) for id, title, visitors in places])
     owner, analyst = api(cast.owner), api(cast.analyst)
     for client in (owner, analyst):
@@ -123,6 +123,7 @@ def test_words_match_names_and_the_best_matches_come_first(api, cast, name):
         assert client.get(f"/api/v1/datasets/{name}/venues/", {"q": "ace"}).json()["count"] == 5
         assert found(client, name, q="4ace9") == ["4ace9"]
         assert found(client, name, q="deli") == ["Zoë's ace ﬁle"]
+        assert found(client, name, q="inn") == ["o'k ace"]
     assert (found(owner, name, q="ce9"), found(analyst, name, q="ce9")) == ([], ["4ace9"])
     assert found(owner, name, q="4ace8") == []
 
