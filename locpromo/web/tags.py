@@ -1,6 +1,5 @@
 """Template tags that every page has."""
 
-import re
 from dataclasses import asdict, is_dataclass
 from datetime import timedelta
 from typing import Any
@@ -11,8 +10,6 @@ from django.templatetags.static import static
 from django.utils.html import format_html, json_script
 
 register = template.Library()
-# The reader's messages end with the flag that mends the fault. A page has a field for each instead.
-FLAG_HINT = re.compile(r' \(--(?:column|date-order|encoding|separator|sheet|timezone)\b(?:"[^"]*"|[^")])*\)')
 
 
 @register.simple_tag
@@ -37,11 +34,6 @@ def chart(data: Any, classes: str = "") -> str:
         data["title"],
         json_script(data),
     )
-
-
-@register.filter
-def without_flags(message: str) -> str:
-    return FLAG_HINT.sub("", message)
 
 
 @register.filter

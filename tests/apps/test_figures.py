@@ -12,8 +12,3 @@ def test_bars_are_sized_by_the_largest(values, sizes):
 def test_small_forecasts_differ_and_their_cost_claims_no_precision():
     assert [tags.few(people) for people in (0.03, 0.07, 0.099, 2.34)] == ["0.03", "0.07", "0.1", "2.3"]
     assert [tags.rough_money(amount) for amount in (222.22, 3.46)] == ["$220", "$3.50"]
-
-
-def test_only_the_readers_flags_are_left_out_of_a_message():
-    message = 'At “Bar (--new)”. Swap the columns (--column venues.lat="x (deg)" --column venues.lon="y").'
-    assert tags.without_flags(message) == "At “Bar (--new)”. Swap the columns."
