@@ -129,7 +129,7 @@ def await_rebuilds() -> None:
         readiness.start_rebuilds(retry_now=True)
         said = ""
         while pending := [run for run in readiness.unready_runs() if not readiness.has_failed(run)]:
-            line = readiness.problem_of(pending[0]) + (f" After it: {len(pending) - 1} more." if pending[1:] else "")
+            line = f"{readiness.problem_of(pending[0])} Data sets left: {len(pending)}."
             if line != said:
                 terminal.say(said := line)
             time.sleep(PROGRESS_SECONDS)

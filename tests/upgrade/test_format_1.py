@@ -19,7 +19,8 @@ ACCOUNTS, CAFE = FACTS["accounts"], FACTS["cafe"]
 def restored():
     rig = Rig(tempfile.mkdtemp(prefix="locpromo-upgrade-", dir="/tmp"), token=ACCOUNTS["ada"]["token"])
     try:
-        rig.run("restore", HERE / "format-1.zip")
+        restoring = rig.call("restore", HERE / "format-1.zip")
+        assert "Run 3 of town is served again." in restoring.stderr
         yield rig
     finally:
         shutil.rmtree(rig.home, ignore_errors=True)
@@ -27,12 +28,15 @@ def restored():
 
 @pytest.fixture(scope="module")
 def seeds_with_no_up(restored):
+    """As after an upgrade in place, it finds no files that it can use."""
+    shutil.rmtree(restored.home / "files/runs")
     return json.loads(restored.run("seeds", "town", CAFE["venue_id"], "-k", 3, "--format", "json"))
 
 
 @pytest.fixture(scope="module")
 def rig(restored, seeds_with_no_up):
-    with restored.running():
+    with restored.stack:
+        restored.up()
         yield restored
 
 
@@ -115,3 +119,12 @@ def test_the_opt_out_and_the_erasure_still_hold(rig):
     checkin = {"user_id": FACTS["erased"], "venue_id": CAFE["venue_id"], "time": "2026-06-01T12:00Z"}
     added = rig.request("POST", "datasets/town/batches/", json={"checkins": [checkin]}).json()["added"]
     assert (added["checkins"], added["erased_rows"]) == (0, 1)
+
+
+def test_a_rebuild_that_fails_neither_keeps_up_waiting_nor_looks_healthy(rig, capfd):
+    """It comes last, since it leaves the data set with no models."""
+    rig.sql("""UPDATE training_run SET signature = '', parameters = '{"recommend.lore": {"gone": 1}}'""")
+    rig.stack.close()
+    rig.up()
+    assert "The models of town could not be rebuilt." in capfd.readouterr().err
+    assert rig.fetch("GET", "/healthz").json()["models"] is False
