@@ -102,7 +102,9 @@ def test_a_task_that_is_delivered_twice_runs_once(rig, sample):
 def test_two_imports_into_one_data_set_take_turns(rig, sample):
     with rig.stalling(BEFORE_THE_COMMIT):
         jobs = [rig.start_import("both", sample.folder) for _ in range(2)]
-        eventually(lambda: rig.count("pg_locks WHERE locktype = 'advisory' AND NOT granted") == 2)
+        rig.await_stalled()
+        eventually(lambda: rig.job(jobs[1]).step == "Waiting for the job before it")
+        assert rig.job(jobs[1]).status == "queued"  # so it holds no slot
     added = [rig.succeeded(job).result["details"]["added"]["checkins"] for job in jobs]
     assert sorted(added) == [0, sample.checkins]
     assert rig.get("datasets/both/")["checkins"] == sample.checkins
