@@ -47,7 +47,9 @@ constraints: | $(BIN)/uv
 	@echo "Installing locpromo and its libraries in .venv..." >&2
 	@{ $(BIN)/uv pip install --python $(BIN)/python pip $(PACKAGES) \
 		|| PIP_RETRIES=1 PYTHONPATH=$(TOOLS) $(BIN)/python -m pip install $(PACKAGES); } >$(LOG) 2>&1 \
-		|| $(call fail,Could not download and install the Python libraries: check the connection and try again)
+		|| if grep -Eq 'matching platform tag|for the current platform|Failed to build' $(LOG); \
+			then $(call fail,A Python library has no ready build for $$(uname -sm) and could not be built here); \
+			else $(call fail,Could not download and install the Python libraries: check the connection and try again); fi
 	@touch $@
 
 $(BIN)/uv: | $(TOOLS)/bin/uv

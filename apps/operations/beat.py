@@ -11,15 +11,16 @@ LONG_AGO = timedelta(days=366)
 
 
 class Entry(ModelEntry):
-    """A task that last ran in the future is due now. Every periodic task is safe to run early."""
+    """A task that has never run, or last ran in the future, is due now. Every periodic task is safe to run early."""
 
     def __init__(self, model: Any, app: Any = None) -> None:
+        never_ran = model.last_run_at is None  # it would count from each start, and a daily one might never run
         super().__init__(model, app)
-        if self.is_ahead_of_clock():
+        if never_ran or self.is_ahead_of_clock():
             self.last_run_at = model.last_run_at = timezone.now() - LONG_AGO
 
     def is_ahead_of_clock(self) -> bool:
-        return self.last_run_at > timezone.now() + CLOCK_SKEW
+        return self.model.last_run_at > timezone.now() + CLOCK_SKEW  # each run replaces the entry, but not its model
 
 
 class Scheduler(DatabaseScheduler):

@@ -84,7 +84,8 @@ def _install(packages: tuple[str, ...], target: Path) -> None:
     except SolverError as error:
         raise NotBuiltForPlatform(
             f"conda-forge has no build of {', '.join(packages)} that suits this machine ({platform.system()} on "
-            f"{platform.machine()}). Install PostgreSQL with PostGIS from your system's packages, and set DATABASE_URL."
+            f"{platform.machine()}). Install PostgreSQL with PostGIS, and Redis, from your system's packages, and "
+            "set DATABASE_URL and REDIS_URL."
         ) from error
     except Exception as error:  # rattler's other errors share no narrower base class.
         cause = str(error).strip().partition("\n")[0]

@@ -15,6 +15,21 @@ from tests.support import eventually
 
 pytestmark = pytest.mark.faults
 
+TICK_AFTER_A_FAST_DAY = """
+import time, time_machine
+from celery.beat import Service
+from locpromo.celery import app
+scheduler, sent = Service(app, scheduler_cls=app.conf.beat_scheduler).scheduler, []
+scheduler.apply_entry = lambda entry, **_: sent.append(entry.task)
+with time_machine.travel(time.time() + 86_400):
+    while not scheduler.tick():
+        pass
+sent.clear()
+while not scheduler.tick():
+    pass
+print(*sent)
+"""
+
 
 @pytest.fixture
 def broker(rig):
@@ -87,6 +102,11 @@ def test_a_lost_job_starts_again_after_the_clock_ran_a_day_fast(rig):
             kill(*rig.service("long-worker").children())
             rig.await_stalled(0)
     assert rig.succeeded(job).attempts == 2
+
+
+def test_a_running_scheduler_carries_on_when_the_clock_is_put_back(rig):
+    sent = rig.run("manage", "shell", "--no-imports", "-c", TICK_AFTER_A_FAST_DAY)
+    assert "apps.jobs.tasks.recover_jobs" in sent.split()
 
 
 def test_a_server_with_no_connection_left_is_named_as_the_cause(rig, broker):

@@ -6,7 +6,6 @@ import socket
 import time
 from contextlib import ExitStack
 from http.client import HTTPResponse
-from itertools import pairwise
 from urllib.parse import urlencode
 
 import pytest
@@ -108,11 +107,12 @@ def test_stalled_requests_time_out_and_delay_nobody_while_a_slow_upload_succeeds
 def test_a_plan_takes_400_long_ids(rig, sample):
     ids = [f"{number:03}".ljust(200, "é") for number in range(400)]
     rig.succeeded(rig.start_import("long-ids", sample.folder))
-    friendships = [{"user_id": one, "friend_id": other} for one, other in pairwise(ids)]
-    assert rig.request("POST", "datasets/long-ids/batches/", json={"friendships": friendships}).status == 200
+    venue = rig.busiest_venue("long-ids")
+    rows = [{"user_id": user_id, "venue_id": venue.external_id, "time": "2026-05-31T12:00Z"} for user_id in ids]
+    assert rig.request("POST", "datasets/long-ids/batches/", json={"checkins": rows}).status == 200
     rig.succeeded(rig.start("datasets/long-ids/runs/"))
     query = urlencode({"pool": "everyone", "k": 200, "pin": ids[:200], "exclude": ids[200:]}, doseq=True)
-    path = f"venues/{rig.busiest_venue('long-ids').id}/plan/?{query}"
+    path = f"venues/{venue.id}/plan/?{query}"
     first = rig.request("GET", path)
     assert first.status in (200, 202), first.data
     seeds = eventually(lambda: rig.request("GET", path).json().get("seeds"))

@@ -1,6 +1,8 @@
 """Redis, mail and the site itself over TLS, with certificates from an authority of the tests' own."""
 
+import os
 import re
+import shutil
 import ssl
 import subprocess
 import sys
@@ -18,14 +20,15 @@ import urllib3
 import zxingcpp
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
+from playwright.sync_api import sync_playwright
 
 from locpromo.runtime import programs
-from tests.browser import conftest as browsers
 from tests.faults.cluster import process
 from tests.support import Site, eventually, free_port
 
 pytestmark = pytest.mark.faults
 
+HOST = "promo.test"
 PASSWORD = "p@ss/w+rd"
 # In one transaction, so that the installation's own worker does not see the message first.
 SEND_MAIL = """
@@ -71,9 +74,9 @@ PIXELS = """image => {
 
 @pytest.fixture(scope="module")
 def tls(short_folder):
-    """A certificate for localhost, and not for 127.0.0.1."""
+    """A certificate for localhost and `HOST`, and not for 127.0.0.1."""
     folder, authority = short_folder(), trustme.CA()
-    certificate, context = authority.issue_cert("localhost"), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    certificate, context = authority.issue_cert("localhost", HOST), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     certificate.configure_cert(context)
     authority.cert_pem.write_to_path(folder / "authority.pem")
     certificate.private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
@@ -130,15 +133,18 @@ def test_mail_goes_over_tls_with_a_password_to_a_trusted_server_only(rig, tls, s
 
 @pytest.fixture
 def browser():
-    """For one test only, since a process can have only one Playwright at a time."""
-    yield from browsers.browser.__wrapped__()
+    """A Chromium that finds the site's host on this machine."""
+    if not (program := shutil.which("chromium")) and not os.environ.get("CI"):
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[f"--host-resolver-rules=MAP {HOST} 127.0.0.1"])
 
 
 @pytest.fixture
 def public(rig, tls, tmp_path):
     """A second web server of the installation's, at an https address behind nginx."""
-    port = free_port()
-    web = replace(rig, port=free_port(), settings={"LOCPROMO_URL": f"https://localhost:{port}"})
+    host = f"{HOST}:{(port := free_port())}"
+    web = replace(rig, port=free_port(), settings={"LOCPROMO_URL": f"https://{host}"})
     manual = (Path(__file__).parents[2] / "docs/operating.md").read_text()
     documented = re.search(r"`server` block:(.*?\n    })", manual, re.DOTALL)[1].replace("8000", str(web.port))
     (tmp_path / "nginx.conf").write_text(NGINX.format(port=port, certificate=tls.certificate, documented=documented))
@@ -146,27 +152,28 @@ def public(rig, tls, tmp_path):
     with (
         process([sys.executable, "-m", "locpromo", "serve", "web", "--supervised"], web.env, tmp_path / "web.log"),
         process(nginx, {}, tmp_path / "nginx.log"),
-        urllib3.PoolManager(ca_certs=tls.authority, retries=False) as client,
+        urllib3.HTTPSConnectionPool("127.0.0.1", port, ca_certs=tls.authority, server_hostname=HOST) as client,
     ):
+
+        def request(method, path, **body):
+            headers = {"Host": host, "Authorization": f"Bearer {rig.token}"}
+            return client.request(method, path, headers=headers, retries=False, **body)
 
         def answers():
             with suppress(urllib3.exceptions.HTTPError):
-                return client.request("GET", f"https://localhost:{port}/healthz").status == 200
+                return request("GET", "/healthz").status == 200
 
         eventually(answers, 60)
-        yield SimpleNamespace(url=f"https://localhost:{port}", web=web, client=client)
+        yield SimpleNamespace(host=host, url=f"https://{host}", web=web, request=request)
 
 
 def test_a_site_behind_a_tls_proxy_works_and_gives_out_its_https_address(rig, public, browser):
-    assert public.client.request("GET", f"{public.url}/sign-in/").headers["Strict-Transport-Security"] == (
-        "max-age=31536000"
-    )
-    over_http = public.web.fetch("GET", "/datasets/", {"Host": public.url.removeprefix("https://")})
+    assert public.request("GET", "/sign-in/").headers["Strict-Transport-Security"] == "max-age=31536000"
+    over_http = public.web.fetch("GET", "/datasets/", {"Host": public.host})
     assert over_http.headers["Location"] == f"{public.url}/datasets/"
 
     account = {"username": "proxied", "role": "admin", "email": "proxied@example.com"}
-    token = {"Authorization": f"Bearer {rig.token}"}
-    assert public.client.request("POST", f"{public.url}/api/v1/accounts/", json=account, headers=token).status == 201
+    assert public.request("POST", "/api/v1/accounts/", json=account).status == 201
     (mail,) = eventually(lambda: [m for p in rig.home.glob("mail/*") if b"proxied@" in (m := p.read_bytes())])
     link = re.search(r"http\S+/password/\S+", message_from_bytes(mail, policy=policy.default).get_content())[0]
     assert link.startswith(f"{public.url}/")
@@ -191,5 +198,5 @@ def test_a_site_behind_a_tls_proxy_works_and_gives_out_its_https_address(rig, pu
         pixels = np.array(page.locator(".voucher img").first.evaluate(PIXELS).split(","), np.uint8)
         address = zxingcpp.read_barcode(pixels.reshape(400, 400)).text
     assert address.startswith(f"{public.url}/o/")
-    assert b"A free tea" in public.client.request("GET", address).data
+    assert b"A free tea" in public.request("GET", address.removeprefix(public.url)).data
     rig.request("POST", f"campaigns/{campaign}/end/")
