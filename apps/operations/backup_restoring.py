@@ -16,7 +16,7 @@ from django.db.models import Model
 
 from apps.accounts.models import User
 from apps.audit.models import Action, record
-from apps.datasets import rows, tombstones
+from apps.datasets import people, rows, tombstones
 from apps.datasets.models import Dataset, HashedId, OptOut, Person, Tombstone
 from apps.jobs.services import settle_lost
 from apps.operations import backup_loading
@@ -56,7 +56,7 @@ def restore(*, path: Path, overwrite: bool = False, progress: Progress = silent)
     _settle_database()
     settle_lost(grace=timedelta(days=-1))  # whatever the clock said where the backup was made
     erased = sum(map(_erase_again, Dataset.objects.all()))
-    opted_out = sum(map(_opt_out_again, Dataset.objects.all())) if OptOut._meta.db_table in carried else 0
+    opted_out = sum(map(people.apply_opt_outs, Dataset.objects.all())) if OptOut._meta.db_table in carried else 0
     again = {"Erased again, since they had been erased": erased, "Opted out again, since they had done so": opted_out}
     notes = [f"{what} here after the backup: {count:,}." for what, count in again.items() if count]
     notes.append(f"Restored the backup of {manifest['made_at'][:16].replace('T', ' ')} UTC.")
@@ -188,10 +188,3 @@ def _erase_again(dataset: Dataset) -> int:
         erase(person=person, user=None)
     Tombstone.objects.bulk_create(carried, ignore_conflicts=True)
     return len(user_ids)
-
-
-def _opt_out_again(dataset: Dataset) -> int:
-    user_ids = tombstones.remembered_among(
-        OptOut, dataset.name, rows.read(Person, dataset, "external_id")["external_id"]
-    )
-    return Person.objects.filter(dataset=dataset, external_id__in=user_ids, opted_out=False).update(opted_out=True)
