@@ -65,11 +65,9 @@ def to_typed_file(frame: pl.DataFrame, title: str) -> Spreadsheet:
     return Spreadsheet(content.getvalue(), ".xlsx")
 
 
-def escape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
-    """Put an apostrophe before any text that would be taken for a formula."""
-    return frame.with_columns(pl.col(pl.String).str.replace(f"^({FORMULA_START})", "'$1"))
-
-
 def to_csv(frame: pl.DataFrame) -> str:
-    """With a byte-order mark, without which Excel does not read UTF-8."""
-    return "\ufeff" + escape_formulas(frame).write_csv()
+    """Write CSV with an apostrophe before any text that would be taken for a formula.
+
+    It has a byte-order mark, without which Excel does not read UTF-8.
+    """
+    return "\ufeff" + frame.with_columns(pl.col(pl.String).str.replace(f"^({FORMULA_START})", "'$1")).write_csv()

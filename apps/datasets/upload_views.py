@@ -16,7 +16,6 @@ from apps.datasets import uploads
 from apps.datasets.jobs import import_files, start_upload
 from apps.datasets.models import Dataset, Upload
 from apps.jobs.models import Job, Status
-from locpromo.errors import Refusal
 from locpromo.intake.advice import column_option
 from locpromo.intake.layouts import FIELDS, NOUNS
 from locpromo.intake.limits import UPLOAD_BYTES
@@ -34,15 +33,11 @@ NOT_AS_SHOWN = "Nothing was imported, since the preview was out of date. Check t
 
 @for_analysts
 def choose(request: SignedInRequest) -> HttpResponse:
-    context: dict[str, Any] = {"name": request.POST.get("name") or request.GET.get("name", ""), "limit": UPLOAD_BYTES}
     if request.method == "POST":
-        try:
-            return redirect(uploads.keep(name=context["name"].strip(), files=request.FILES.getlist("files")))
-        except Refusal as refusal:
-            context["problem"] = str(refusal)
-            context["problem_field"] = "name" if "name" in refusal.options else "files"
-    context["datasets"] = Dataset.objects.visible_to(request.user).values_list("name", flat=True)
-    return render(request, "datasets/upload.html", context, status=400 if "problem" in context else 200)
+        return redirect(uploads.keep(name=request.POST.get("name", "").strip(), files=request.FILES.getlist("files")))
+    datasets = Dataset.objects.visible_to(request.user).values_list("name", flat=True)
+    context = {"name": request.GET.get("name", ""), "limit": UPLOAD_BYTES, "datasets": datasets}
+    return render(request, "datasets/upload.html", context)
 
 
 choose.body_limit = uploads.BODY_LIMIT  # type: ignore[attr-defined]

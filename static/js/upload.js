@@ -1,17 +1,16 @@
 // Lists the chosen files, and shows how far sending them has got.
 
+import { submission } from "./forms.js";
+import { clearProblems, problemIn, showProblem } from "./problems.js";
+
+const CUT_OFF = { detail: "The upload was cut off. Check your connection, and try again." };
 const size = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`);
 
 export default function start(form) {
   const { files: input, send } = form.elements;
-  const [zone, list, bar, problem] = [".dropzone", "#chosen", "progress", "#problem"].map((s) => form.querySelector(s));
+  const [zone, list, bar] = [".dropzone", "#chosen", "progress"].map((selector) => form.querySelector(selector));
   for (const event of ["dragenter", "dragleave", "drop"]) {
     input.addEventListener(event, () => zone.classList.toggle("is-over", event === "dragenter"));
-  }
-
-  function complain(message) {
-    problem.hidden = !message;
-    problem.querySelector("p").textContent = message;
   }
 
   input.addEventListener("change", () => {
@@ -20,45 +19,32 @@ export default function start(form) {
     list.replaceChildren(...files.map(item));
     const huge = files.find((file) => file.size > Number(form.dataset.limit));
     input.setCustomValidity(huge ? `${huge.name} is over the size limit.` : files.length > 3 ? "Choose up to three files." : "");
-    complain(input.validity.customError ? input.validationMessage : "");
+    clearProblems(form);
+    if (input.validity.customError) showProblem(form, { fields: { files: input.validationMessage } });
   });
 
-  function ready() {
-    bar.hidden = true;
-    send.disabled = false;
+  function showSending(sending) {
+    bar.hidden = !sending;
+    send.disabled = sending;
   }
 
-  // The server does a repeat of one attempt only once. Files that are sent again after Back are a new attempt.
-  let attempt = Math.random();
-  const beginAnew = () => (attempt = Math.random());
-  input.addEventListener("change", beginAnew);
-  window.addEventListener("pageshow", ({ persisted }) => {
-    if (!persisted) return;
-    beginAnew();
-    ready();
-  });
+  addEventListener("pageshow", ({ persisted }) => persisted && showSending(false));
 
   form.addEventListener("submit", (event) => {
     event.preventDefault();
+    const { headers, body } = submission(form);
     const request = new XMLHttpRequest(); // fetch cannot report an upload's progress
     request.open("POST", form.action);
-    request.responseType = "document";
+    for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, value);
     request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
     request.onloadend = () => {
-      const signedOut = request.status === 200 && new URL(request.responseURL).searchParams.has("next");
-      if (request.status === 200 && !signedOut) return location.assign(request.responseURL);
-      const said = (selector) => request.response?.querySelector(selector)?.textContent.trim() ?? "";
-      const aboutName = said("#name-problem");
-      form.querySelector("#name-problem").textContent = aboutName;
-      form.elements.name.classList.toggle("is-invalid", Boolean(aboutName));
-      if (signedOut) complain("You have been signed out. Sign in again in another tab, and then go on here.");
-      else complain(aboutName ? "" : said("#problem p, .blank p") || "The upload was cut off. Try again.");
-      ready();
+      const next = request.getResponseHeader("X-Redirect");
+      if (next) return location.assign(next);
+      showProblem(form, request.status ? problemIn(request.status, request.responseText) : CUT_OFF);
+      showSending(false);
     };
-    const body = new FormData(form);
-    body.set("attempt", attempt);
+    clearProblems(form);
     request.send(body);
-    bar.hidden = false;
-    send.disabled = true;
+    showSending(true);
   });
 }

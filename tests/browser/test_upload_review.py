@@ -10,6 +10,10 @@ def test_a_column_stays_chosen_through_a_change_of_separator_and_the_import_agre
     rows = f"user_id;wer;venue_id;time;lat;lon\ntill;a-{name};v;01/02/2024 10:00;39.7;-105.0\n"
     (tmp_path / "visits.csv").write_text(rows)
     page = open_as(cast.analyst)
+    page.goto("/upload/?name=no/slashes")
+    page.locator("input[type=file]").set_input_files(tmp_path / "visits.csv")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_label("Data set")).to_have_accessible_error_message(re.compile("^A name has up to 60"))
     upload(page, name, [tmp_path / "visits.csv"])
     expect(page.get_by_label("Date order")).to_have_accessible_description(re.compile(r"Choose the date order\.$"))
     page.get_by_label("Date order").select_option("dmy")
