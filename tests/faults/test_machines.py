@@ -3,6 +3,7 @@
 import json
 import secrets
 import subprocess
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ import psutil
 import pytest
 import redis
 
+from apps.training.cache import RECHECK_SECONDS
 from locpromo.runtime import programs
 from tests.faults.cluster import PATH, compose_config, process
 from tests.faults.rig import Rig, damage, kill
@@ -148,6 +150,7 @@ def test_a_damaged_copy_of_a_model_is_fetched_again(two_workers):
     (copy,) = [home / f"copies/runs/{run.token}" for home, (service, _) in cluster.machines.items() if service == "web"]
     sound = {path: path.read_bytes() for path in copy.iterdir()}
     damage(copy)
+    time.sleep(RECHECK_SECONDS)  # until then, the other web process still trusts what it has mapped
     eventually(lambda: all(path.exists() and path.read_bytes() == content for path, content in sound.items()))
     assert (cluster.live_run("town"), cluster.suggestions()) == (run, answer)
 
