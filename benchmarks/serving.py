@@ -22,7 +22,7 @@ from benchmarks.product import DATASET, Product
 API = f"/api/v1/datasets/{DATASET}"
 REQUESTS = 40
 BATCH, BATCHES = 2000, 30
-CROWD, CROWD_SECONDS, THINKING_SECONDS = 50, 120, 4.0
+CONCURRENT_USERS, LOAD_SECONDS, THINKING_SECONDS = 50, 120, 4.0
 
 
 class Client:
@@ -140,7 +140,7 @@ def streaming(site: Site) -> Iterator[Finding]:
 def crowding(site: Site) -> Iterator[Finding]:
     """People who each ask for something every few seconds."""
     kinds = [*site.kinds().values(), site.plan, lambda: site.list_for(site.random.choice(site.people))]
-    end, replies = time.monotonic() + CROWD_SECONDS, []
+    end, replies = time.monotonic() + LOAD_SECONDS, []
 
     def browse(person: int) -> None:
         while time.sleep(site.random.uniform(0, THINKING_SECONDS)) or time.monotonic() < end:  # type: ignore[func-returns-value]
@@ -153,13 +153,14 @@ def crowding(site: Site) -> Iterator[Finding]:
                 total += process.memory_full_info().uss
         return total / 2**20
 
-    with ThreadPoolExecutor(CROWD) as threads:
-        people = threads.map(browse, range(CROWD))
-        time.sleep(CROWD_SECONDS / 2)
+    with ThreadPoolExecutor(CONCURRENT_USERS) as threads:
+        people = threads.map(browse, range(CONCURRENT_USERS))
+        time.sleep(LOAD_SECONDS / 2)
         halfway = private_mib()
         list(people)
     errors = sum(status >= 400 for _, status in replies)
     figures = f"{len(replies):,} requests, {errors} errors, {latencies([seconds for seconds, _ in replies])}"
     yield Finding(
-        f"{CROWD} people for two minutes", f"{figures}; {halfway:.0f} MiB halfway, {private_mib():.0f} at the end"
+        f"{CONCURRENT_USERS} people for two minutes",
+        f"{figures}; {halfway:.0f} MiB halfway, {private_mib():.0f} at the end",
     )

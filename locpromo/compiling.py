@@ -18,12 +18,12 @@ def _exercise(task: str) -> None:
     from locpromo.engine import catalogue
     from locpromo.engine.fitting import Training
     from locpromo.engine.frames import network_from_frames
-    from locpromo.engine.rehearsal import rehearse
+    from locpromo.engine.warmup import warm_up
     from locpromo.runtime.native import load_openmp
 
     load_openmp()
     city = generate(people=PEOPLE)
     training = Training(network_from_frames(city.checkins, city.venues, city.friendships).network)
-    rehearse(
+    warm_up(
         {key: catalogue.MODELS[key].train(training) for key in catalogue.keys_named(task) if key in catalogue.SERVED}
     )

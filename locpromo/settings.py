@@ -49,7 +49,7 @@ INSTALLED_APPS = [
     "apps.lab",
     "apps.insights",
     "apps.campaigns",
-    "apps.promotions",
+    "apps.planning",
     "apps.recommendations",
     "apps.schedules",
     "apps.privacy",

@@ -8,9 +8,9 @@ from django.db import connection
 from django.db.models import F
 
 from apps.campaigns.models import Campaign
-from apps.promotions import launch
-from apps.promotions.planning import make_plan
-from apps.promotions.wishes import Wishes
+from apps.planning import launch
+from apps.planning.planning import make_plan
+from apps.planning.wishes import Wishes
 from locpromo.errors import Refusal
 from tests.support import PATIENCE
 

@@ -29,7 +29,7 @@ def pytest_collection_modifyitems(items):
     """Keep together, in one of pytest-xdist's processes, the tests that share running servers."""
     for item in items:
         folder = item.path.relative_to(item.config.rootpath / "tests").parts[0]
-        groups = {"apps": "site", "browser": "site", "faults": "faults"}
+        groups = {"apps": "site", "web": "site", "browser": "site", "faults": "faults"}
         item.add_marker(pytest.mark.xdist_group(groups.get(folder, f"{item.path.parent.name}-{item.path.stem}")))
 
 

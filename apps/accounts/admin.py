@@ -3,11 +3,11 @@ from typing import Any
 from django.contrib import admin
 
 from apps.accounts.models import User
-from locpromo.web.admin import Window
+from locpromo.web.admin import ReadOnlyAdmin
 
 
 @admin.register(User)
-class UserAdmin(Window):
+class UserAdmin(ReadOnlyAdmin):
     """Roles are changed on the Accounts page, which records it."""
 
     fields = ("username", "email", "role", "is_active", "date_joined", "last_login")

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from apps.campaigns.models import SHORTEST_WATCH, Campaign, Circle
 from apps.datasets import partitions
-from apps.datasets.models import CROWD, CheckIn, Dataset, Venue
+from apps.datasets.models import MIN_GROUP_SIZE, CheckIn, Dataset, Venue
 from apps.datasets.tombstones import erased_numbers
 from apps.training import serving
 from locpromo.engine import lift
@@ -50,7 +50,7 @@ def lay_out(venue: Venue, seed_keys: list[int]) -> Layout:
     network, erased = serving.served(serving.required_run(dataset)).network, erased_numbers(dataset)
     numbers = np.array(seed_keys, np.int64) - dataset.key(0)
     found = lift.pair_circles(network.friends, numbers, erased[erased < network.people])
-    if sum(len(smaller.people) for smaller in found[::2]) < CROWD:
+    if sum(len(smaller.people) for smaller in found[::2]) < MIN_GROUP_SIZE:
         raise Refusal("These people are too few, or too closely tied, for a fair comparison. Plan for more people.")
     circles = [lift.Circle(*(dataset.key(each.astype(np.int64)) for each in (c.seeds, c.people))) for c in found]
     return Layout(venue, circles)

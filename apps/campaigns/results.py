@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from apps.campaigns import control, invitations
 from apps.campaigns.models import COUNTS, Campaign, Stage
-from apps.datasets.models import CROWD, Venue
+from apps.datasets.models import MIN_GROUP_SIZE, Venue
 from apps.venues.aliases import aliases_of
 from locpromo.engine.lift import estimate
 from locpromo.engine.report import Chart, Series
@@ -81,7 +81,7 @@ def _from_measured(campaigns: list[Campaign]) -> Lift:
     if found.value is None or found.low is None or found.high is None:
         reason = "Too few groups of friends were compared. Every further campaign with a control group adds to them."
         return Lift(Verdict.TOO_EARLY, reason, *basis)
-    if sum(each["visitors"] for each in measurements) < CROWD:
+    if sum(each["visitors"] for each in measurements) < MIN_GROUP_SIZE:
         return Lift(Verdict.TOO_EARLY, "Too few people checked in, in either group, to compare the two.", *basis)
     # Whole people, rounded outwards, but never across zero: the figures must agree with the verdict.
     low, high = math.floor(found.low), math.ceil(found.high)

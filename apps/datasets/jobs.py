@@ -15,7 +15,7 @@ from apps.datasets.importing import counted, import_sources
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
 from apps.jobs.kinds import Outcome, attach, conclude, job_kind
-from apps.jobs.models import Job, Status
+from apps.jobs.models import Job, JobStatus
 from apps.jobs.services import submit
 from locpromo.errors import Refusal
 from locpromo.intake.reading import Options, Source
@@ -119,7 +119,7 @@ def start_export(
     parameters = {"spreadsheet": spreadsheet, "parquet": parquet, "folder": folder and str(folder)}
     if not folder and (
         waiting := dataset.jobs.filter(
-            kind=export.name, parameters=parameters, status=Status.QUEUED, created_by=user
+            kind=export.name, parameters=parameters, status=JobStatus.QUEUED, created_by=user
         ).first()
     ):
         return waiting
@@ -131,7 +131,7 @@ def export(job: Job, progress: Progress, spreadsheet: bool, parquet: bool, folde
     progress(0, "Reading the data")
     tables = load_tables(Dataset.objects.get(jobs=job))
     progress(0.5, "Writing the files")
-    outcome = Outcome(
+    outcome: Outcome[None] = Outcome(
         f"Wrote {counted(len(tables.checkins), 'check-in')}, {counted(len(tables.venues), 'venue')}"
         f" and {counted(len(tables.friendships), 'friendship')}."
     )

@@ -15,7 +15,7 @@ def load_network(dataset: Dataset) -> Network:
     friendships = rows.read(Friendship, dataset, "person", "friend")
     venue_categories, category_names = number_categories(venues["categories"])
     return Network.build(
-        people=dataset.mark(Person),
+        people=dataset.high_water_mark(Person),
         person=checkins["person"].to_numpy(),
         venue=checkins["venue"].to_numpy(),
         time=checkins["seconds"].to_numpy(),

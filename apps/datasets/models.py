@@ -20,7 +20,7 @@ from locpromo.storage import delete_folder
 # A row's key is its data set's id times this, plus its number. People and venues have that number in the engine too.
 KEY_SPAN = 10**10
 # The fewest people that anything shown to an owner about a place may rest on.
-CROWD = 5
+MIN_GROUP_SIZE = 5
 STALE_AFTER = timedelta(days=60)
 
 valid_name = RegexValidator(
@@ -40,7 +40,9 @@ class Dataset(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     version = models.PositiveBigIntegerField(default=0, help_text="Goes up with every change to the rows.")
     counts = models.JSONField(default=dict, help_text="Rows, by model.")
-    marks = models.JSONField(default=dict, help_text="The next free number, by model. Numbers are never reused.")
+    high_water_marks = models.JSONField(
+        default=dict, help_text="The next free number, by model. Numbers are never reused."
+    )
     summary = models.JSONField(default=dict)
     summary_version = models.PositiveBigIntegerField(default=0)
 
@@ -66,8 +68,8 @@ class Dataset(models.Model):
         """The primary key of a row's number. It works on int64 arrays and expressions too."""
         return self.pk * KEY_SPAN + number
 
-    def mark(self, model: type["Row"]) -> int:
-        return self.marks.get(model._meta.model_name, 0)
+    def high_water_mark(self, model: type["Row"]) -> int:
+        return self.high_water_marks.get(model._meta.model_name, 0)
 
 
 def reference(model: Any, related_name: str = "+", **options: Any) -> Any:
@@ -146,7 +148,7 @@ class Venue(Row):
         return self.name or f"Venue {self.external_id}"
 
     def get_absolute_url(self) -> str:
-        return reverse("promotions:planner", args=[self.pk])
+        return reverse("planning:planner", args=[self.pk])
 
     @property
     def lat(self) -> float:

@@ -50,13 +50,13 @@ def lock_for(user: User | None, dataset_name: str) -> None:
 
 def append(model: type[Row], dataset: Dataset, rows: pl.DataFrame, progress: Progress) -> int:
     """Number the rows on from the data set's mark, store those that are new, and say how many were."""
-    first = dataset.mark(model)
+    first = dataset.high_water_mark(model)
     keys = pl.int_range(dataset.key(first), dataset.key(first + len(rows)), eager=True)
     rows = rows.with_columns(id=keys, dataset_id=dataset.pk)
     added = _insert(model, dataset, rows, progress) if dataset.version else _create(model, dataset, rows, progress)
     name = model._meta.model_name
     dataset.counts[name] = dataset.counts.get(name, 0) + added
-    dataset.marks[name] = first + (len(rows) if added else 0)
+    dataset.high_water_marks[name] = first + (len(rows) if added else 0)
     return added
 
 

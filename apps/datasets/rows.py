@@ -37,13 +37,15 @@ def read(model: type[Row], dataset: Dataset, *names: str, since: Mapping[str, in
     Rows are only ever appended, so frames read up to the same marks agree, whatever arrives meanwhile.
     """
     start = (since or {}).get(str(model._meta.model_name), 0)
-    span = [dataset.key(start), dataset.key(dataset.mark(model))]
+    span = [dataset.key(start), dataset.key(dataset.high_water_mark(model))]
     return _select(model, dataset, names, "id >= %s AND id < %s", span).sort("number")
 
 
 def corrected_venues(dataset: Dataset, *names: str, since: int) -> pl.DataFrame:
     """Those that were corrected after a version of the data set, as they stand."""
-    return _select(Venue, dataset, names, "corrected_in > %s AND id < %s", [since, dataset.key(dataset.mark(Venue))])
+    return _select(
+        Venue, dataset, names, "corrected_in > %s AND id < %s", [since, dataset.key(dataset.high_water_mark(Venue))]
+    )
 
 
 def with_ids(model: type[Row], dataset: Dataset, ids: pl.Series, *names: str) -> pl.DataFrame:

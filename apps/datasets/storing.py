@@ -39,7 +39,7 @@ def store(
     `venues_found` are earlier answers of `rows.with_ids`. They need no lock, since a venue keeps its number.
     """
     partitions.lock(dataset.name)
-    dataset.refresh_from_db(fields=["version", "counts", "marks"])
+    dataset.refresh_from_db(fields=["version", "counts", "high_water_marks"])
     tables = tombstones.without_erased(dataset.name, offered)
 
     progress(0, "Matching ids")
@@ -77,7 +77,7 @@ def store(
     )
     if added.anything or not dataset.version:
         dataset.version += 1
-        dataset.save(update_fields=["version", "counts", "marks"])
+        dataset.save(update_fields=["version", "counts", "high_water_marks"])
     return added
 
 
@@ -92,7 +92,7 @@ def _numbered(
     known = pl.concat([NO_NUMBERS, *(frame.select(NO_NUMBERS.columns) for frame in found)]).unique()
     known = pl.concat([known, rows.with_ids(model, dataset, not_in(known))])
     unknown = not_in(known).to_frame("external_id")
-    new = unknown.select(number=pl.int_range(pl.len()) + dataset.mark(model), external_id="external_id")
+    new = unknown.select(number=pl.int_range(pl.len()) + dataset.high_water_mark(model), external_id="external_id")
     return pl.concat([known, new]), new
 
 

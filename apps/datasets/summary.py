@@ -12,7 +12,7 @@ from apps.datasets import partitions, rows
 from apps.datasets.derived import min_zooms
 from apps.datasets.loading import load_network
 from apps.datasets.models import Dataset, Person, Row, Venue
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.report import Chart, Series
 from locpromo.engine.ties import lacks_friend_list
 
@@ -71,7 +71,7 @@ def _bounds(network: Network) -> list[float] | None:
 
 
 def _timeline(network: Network) -> Chart:
-    day = network.time // DAY
+    day = network.time // SECONDS_PER_DAY
     first, span = day.min(), np.ptp(day)
     unit, days = ("day", 1) if span < 120 else ("week", 7) if span < 1800 else ("30 days", 30)
     first -= -(span + 1) % days  # so that the latest bar is a whole one
@@ -97,8 +97,8 @@ def weaknesses(network: Network) -> list[str]:
     checkins = np.diff(network.trail_start)[network.active]
     friendless = np.mean(np.diff(network.friends.indptr)[network.active] == 0)
     uncategorised = np.mean(np.diff(network.categories.indptr)[network.venue] == 0)
-    days = (network.now - network.start) // DAY + 1
-    times_of_day = np.count_nonzero(np.bincount(network.time % DAY))
+    days = (network.now - network.start) // SECONDS_PER_DAY + 1
+    times_of_day = np.count_nonzero(np.bincount(network.time % SECONDS_PER_DAY))
     findings = {
         f"There are only {len(network.time):,} check-ins. Under about 10,000, models fall back to simple rules.": (
             len(network.time) < 10_000

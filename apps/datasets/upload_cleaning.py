@@ -12,7 +12,7 @@ from django.db import transaction
 from apps.datasets import links, tombstones, uploads
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.services import VenueFinder
-from apps.jobs.models import Job, Status
+from apps.jobs.models import Job, JobStatus
 from locpromo import storage
 from locpromo.errors import Refusal
 from locpromo.intake.reading import Options, Source, read
@@ -29,7 +29,7 @@ def clean(upload: Upload, failing: Job | None = None) -> None:
         return
     with suppress(Refusal, UnicodeError):  # files that cannot be read through cannot be copied either
         _rewrite(upload, failing)
-    failed = Upload.objects.filter(pk=upload.pk, job__status=Status.FAILED, job__dataset=None, answers={})
+    failed = Upload.objects.filter(pk=upload.pk, job__status=JobStatus.FAILED, job__dataset=None, answers={})
     if (left := failed.first()) and _holds_erased(left):
         failed.delete()
 
@@ -66,7 +66,7 @@ def _rewrite(upload: Upload, failing: Job | None) -> None:
 def _swap(upload: Upload, cleaned: Upload, failing: Job | None) -> bool:
     """An import that has begun keeps the files that it is reading."""
     current = Upload.objects.select_for_update().filter(pk=upload.pk, token=upload.token).first()
-    if current is None or (current.job and current.job.status == Status.RUNNING and current.job != failing):
+    if current is None or (current.job and current.job.status == JobStatus.RUNNING and current.job != failing):
         return False
     return bool(Upload.objects.filter(pk=upload.pk).update(token=cleaned.token))
 

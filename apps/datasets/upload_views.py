@@ -15,7 +15,7 @@ from apps.accounts.permissions import for_analysts
 from apps.datasets import uploads
 from apps.datasets.jobs import import_files, start_upload
 from apps.datasets.models import Dataset, Upload
-from apps.jobs.models import Job, Status
+from apps.jobs.models import Job, JobStatus
 from locpromo.intake.advice import column_option
 from locpromo.intake.layouts import FIELDS, NOUNS
 from locpromo.intake.limits import UPLOAD_BYTES
@@ -83,7 +83,7 @@ def review(request: SignedInRequest, upload: str) -> HttpResponse:
 
 def _after_the_upload(request: SignedInRequest, upload: str) -> HttpResponse:
     """Say what became of an upload that is gone, and go on from there."""
-    imports = Job.objects.visible_to(request.user).filter(kind=import_files.name, status=Status.DONE)
+    imports = Job.objects.visible_to(request.user).filter(kind=import_files.name, status=JobStatus.DONE)
     if job := imports.filter(parameters__upload=str(upload)).first():
         messages.info(request, "These files have been imported already.")
         return redirect(job)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from apps.datasets.models import CROWD, Venue
+from apps.datasets.models import MIN_GROUP_SIZE, Venue
 from apps.venues import cells
 from locpromo.engine.audience import ERROR_RATE
 from locpromo.engine.chance import clear_leader
@@ -31,5 +31,5 @@ def area_of(network: Network, venue: Venue, people: np.ndarray, weights: np.ndar
     """Map distinct people, and shade each cell by the sum of their weights."""
     site = site_of(network, venue)
     heads, worth = (cells.crowded_cells(network, site, people, each) for each in (np.ones(len(people)), weights))
-    leader = clear_leader(heads, CROWD - 1, ERROR_RATE)  # a hidden cell may hold that many
+    leader = clear_leader(heads, MIN_GROUP_SIZE - 1, ERROR_RATE)  # a hidden cell may hold that many
     return Area(cells.shaded(worth), leader if leader and worth[leader] == max(worth.values()) else None)

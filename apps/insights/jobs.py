@@ -1,13 +1,13 @@
 """A venue's figures. Results hold only what its owner may see, and name no person.
 
-Each job's `edition` is there to be part of its key: see services.py.
+Each job's `cache_version` is there to be part of its key: see services.py.
 """
 
 from typing import Any
 
 import numpy as np
 
-from apps.datasets.models import CROWD, KEY_SPAN, Venue
+from apps.datasets.models import KEY_SPAN, MIN_GROUP_SIZE, Venue
 from apps.datasets.tombstones import erased_numbers
 from apps.insights import areas, reading, sentences
 from apps.insights.portraits import draw_portrait
@@ -16,7 +16,7 @@ from apps.jobs.models import Job, Queue
 from apps.training.serving import required_run, served
 from locpromo.engine import audience
 from locpromo.engine.catalogue import RECOMMEND
-from locpromo.engine.recommend import Live, recommend_all
+from locpromo.engine.recommend import LiveOverlay, recommend_all
 from locpromo.engine.seeding.pools import find_pool, mask_of
 from locpromo.progress import Progress
 
@@ -25,26 +25,26 @@ LIST_LENGTH = 50
 
 
 @job_kind(Queue.QUICK, routine=True)
-def portrait(job: Job, progress: Progress, venue: int, edition: list[Any]) -> Outcome:
+def portrait(job: Job, progress: Progress, venue: int, cache_version: list[Any]) -> Outcome:
     found = _venue(job, venue)
     return Outcome(f"Described the customers of {found}.", details=draw_portrait(found))
 
 
 @job_kind(Queue.QUICK, routine=True)
-def prospects(job: Job, progress: Progress, venue: int, edition: list[Any]) -> Outcome:
+def prospects(job: Job, progress: Progress, venue: int, cache_version: list[Any]) -> Outcome:
     """Lists are as of training, less erased people. With later check-ins, one visitor's leaving a cell would show."""
     found = _venue(job, venue)
     model = served(required_run(found.dataset)).model(RECOMMEND, None)
     network, erased = model.network, erased_numbers(found.dataset)
     visits = reading.read_visits(reading.visits_to(found, reading.calendar_of(found)))
-    barred = np.r_[audience.cohort(visits, CROWD) % KEY_SPAN, erased]
+    barred = np.r_[audience.cohort(visits, MIN_GROUP_SIZE) % KEY_SPAN, erased]
     barred = mask_of(network, barred[barred < network.people])
     if found.number < network.venues:
         barred[network.visitors[[found.number]].indices] = True
     pool = find_pool(network, areas.site_of(network, found), "nearby", None, barred)
     people, live = pool.people[:PEOPLE_ASKED], None
     if len(erased):
-        live = Live(network)
+        live = LiveOverlay(network)
         live.remove_people(erased)
     lists = recommend_all(model, people, LIST_LENGTH, live=live, claimed=[found.number])
     suggested = np.where(lists.filled, -1, lists.venues)

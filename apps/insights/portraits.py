@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from django.db.models import Q
 
-from apps.datasets.models import CROWD, Venue
+from apps.datasets.models import MIN_GROUP_SIZE, Venue
 from apps.insights import areas, reading, sentences
 from locpromo.engine import audience
 from locpromo.engine.audience import Calendar
@@ -21,8 +21,8 @@ def draw_portrait(venue: Venue) -> dict[str, Any]:
     calendar = reading.calendar_of(venue)
     visits = reading.read_visits(reading.visits_to(venue, calendar))
     year = visits.filter(pl.col("seconds") >= calendar.midnight(calendar.year_start).timestamp())
-    rhythm = audience.rhythm(year, calendar.zone, CROWD)
-    customers = audience.cohort(visits, CROWD)
+    rhythm = audience.rhythm(year, calendar.zone, MIN_GROUP_SIZE)
+    customers = audience.cohort(visits, MIN_GROUP_SIZE)
     network, places = reading.elsewhere(venue, customers, calendar)
     return {
         "last_day": str(calendar.last),
@@ -37,9 +37,9 @@ def draw_portrait(venue: Venue) -> dict[str, Any]:
 
 
 def _visits(visits: pl.DataFrame, calendar: Calendar) -> dict[str, Any]:
-    timeline = audience.timeline(visits, calendar, CROWD)
+    timeline = audience.timeline(visits, calendar, MIN_GROUP_SIZE)
     return {
-        "summary": sentences.visits(timeline.unit, audience.change(timeline, visits, calendar, CROWD)),
+        "summary": sentences.visits(timeline.unit, audience.change(timeline, visits, calendar, MIN_GROUP_SIZE)),
         "unit": timeline.unit,
         "periods": [asdict(period) | {"start": str(period.start)} for period in timeline.periods],
     }
@@ -53,7 +53,7 @@ def _trade_area(venue: Venue, network: Network) -> dict[str, Any]:
 
 def _elsewhere(venue: Venue, network: Network, places: pl.DataFrame) -> dict[str, Any]:
     visitors = np.where(places["is_private"].to_numpy(), 0, np.diff(network.visitors.indptr))
-    shared = audience.shared_venues(visitors, network.people, CROWD, OTHER_VENUES)
+    shared = audience.shared_venues(visitors, network.people, MIN_GROUP_SIZE, OTHER_VENUES)
     venues = Venue.objects.filter(dataset=venue.dataset).in_bulk([places["key"][index] for index, _ in shared])
     others = [(venues[places["key"][index]], customers) for index, customers in shared]
     return {"summary": sentences.elsewhere(others), "venues": [_other(venue, *other) for other in others]}
@@ -69,7 +69,7 @@ def _peers(venue: Venue, year: pl.DataFrame, calendar: Calendar) -> dict[str, An
     keys, by_category = list(peers.values_list("pk", flat=True)), bool(venue.categories)
     in_the_year = reading.visits_since(calendar.year_start, venue.dataset, calendar)
     theirs = reading.read_visits(Q(venue__in=keys) & in_the_year) if keys else reading.read_visits()
-    standing = audience.standing(year, theirs, len(keys), CROWD)
+    standing = audience.standing(year, theirs, len(keys), MIN_GROUP_SIZE)
     return {
         "summary": sentences.peers(km, by_category, standing, calendar),
         "radius_km": km,

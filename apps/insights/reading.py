@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from apps.datasets import partitions, rows
 from apps.datasets.bulk import copy_out
-from apps.datasets.models import CROWD, CheckIn, Dataset, Tombstone, Venue
+from apps.datasets.models import MIN_GROUP_SIZE, CheckIn, Dataset, Tombstone, Venue
 from apps.venues.zones import zone_of
 from locpromo.engine.audience import Calendar
 from locpromo.engine.geo import distances_km, to_points
@@ -82,14 +82,16 @@ def peers_of(venue: Venue) -> tuple[QuerySet[Venue], int]:
         for turn in (-360, 0, 360):  # the antimeridian is no border
             indexed |= Q(location__dwithin=(Point(venue.lon + turn, venue.lat, srid=4326), degrees))
         peers = alike.filter(indexed, location__distance_lte=(venue.location, Distance(km=km)))
-        if peers.filter(visitor_count__gte=CROWD)[:ENOUGH_PEERS].count() == ENOUGH_PEERS:
+        if peers.filter(visitor_count__gte=MIN_GROUP_SIZE)[:ENOUGH_PEERS].count() == ENOUGH_PEERS:
             break
     return peers, km
 
 
 def stand_ins_for(venue: Venue) -> list[Venue]:
     """Choose the visited peers that share most of the venue's categories, and of those the nearest."""
-    peers = list(peers_of(venue)[0].filter(visitor_count__gte=CROWD).only("location", "categories").order_by("pk"))
+    peers = list(
+        peers_of(venue)[0].filter(visitor_count__gte=MIN_GROUP_SIZE).only("location", "categories").order_by("pk")
+    )
     away = distances_km(to_points([v.lat for v in peers], [v.lon for v in peers]), to_points(venue.lat, venue.lon))
     shared = [len({*other.categories} & {*venue.categories}) for other in peers]
     return [peers[index] for index in np.lexsort((away, np.negative(shared)))[:MAX_STAND_INS]]

@@ -8,7 +8,7 @@ from itertools import groupby
 from django.contrib.humanize.templatetags.humanize import apnumber
 from django.utils.text import get_text_list
 
-from apps.datasets.models import CROWD, Venue
+from apps.datasets.models import MIN_GROUP_SIZE, Venue
 from apps.venues.cells import centre
 from locpromo.engine.audience import Calendar, Change, Rhythm, Standing
 from locpromo.engine.geo import distances_km, to_points
@@ -46,7 +46,7 @@ def times(rhythm: Rhythm, calendar: Calendar) -> str:
     if calendar.year_start >= calendar.until:
         return NO_WHOLE_WEEK
     if not any(rhythm.weekdays):
-        return f"In {_year(calendar)}, no day of the week had {apnumber(CROWD)} customers or more."
+        return f"In {_year(calendar)}, no day of the week had {apnumber(MIN_GROUP_SIZE)} customers or more."
     said = []
     if rhythm.busy_days:
         said.append(f"{_weekdays(rhythm.busy_days)} were busier than your average day.")

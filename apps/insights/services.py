@@ -1,4 +1,4 @@
-"""Asking for a venue's figures. Equal requests share one job, whose result serves until its `edition` changes."""
+"""Asking for a venue's figures. Equal requests share one job, whose result serves until its `cache_version` changes."""
 
 from typing import Any
 
@@ -29,6 +29,6 @@ def _result(kind: Kind, venue: Venue, user: User, patience: float | None, run: i
     data = [dataset.summary_version, str(reading.days_covered(dataset)[1]), len(erased_numbers(dataset))]
     # A correction counts at once, since it may show a place that a result names to be a home.
     corrected = Venue.objects.filter(dataset=dataset, corrected_in__isnull=False).aggregate(latest=Max("corrected_in"))
-    edition = [RESULT_FORMAT, *data, corrected["latest"], run]
+    cache_version = [RESULT_FORMAT, *data, corrected["latest"], run]
     about = {"title": f"Describe the customers of {venue}", "user": user, "dataset": dataset}
-    return done_job(kind, {"venue": venue.pk, "edition": edition}, patience, **about).result["details"]
+    return done_job(kind, {"venue": venue.pk, "cache_version": cache_version}, patience, **about).result["details"]

@@ -8,7 +8,7 @@ from itertools import groupby
 import polars as pl
 from django.db.models import prefetch_related_objects
 
-from apps.datasets.models import CROWD, Venue
+from apps.datasets.models import MIN_GROUP_SIZE, Venue
 from apps.insights import reading, sentences
 from locpromo.engine import audience
 
@@ -45,17 +45,17 @@ def trends_of(venues: Iterable[Venue]) -> dict[int, Trend]:
 
     trends, quiet = {}, []
     for venue, visits in read(venues, WEEKS):
-        timeline = audience.timeline_by("week", visits, calendars[venue], CROWD)
+        timeline = audience.timeline_by("week", visits, calendars[venue], MIN_GROUP_SIZE)
         if timeline.detailed:
             trends[venue.pk] = _trend(timeline, visits, calendars[venue])
         else:
             quiet.append(venue)
     for venue, visits in read(quiet, QUARTERS):
-        trends[venue.pk] = _trend(audience.timeline(visits, calendars[venue], CROWD), visits, calendars[venue])
+        trends[venue.pk] = _trend(audience.timeline(visits, calendars[venue], MIN_GROUP_SIZE), visits, calendars[venue])
     return trends
 
 
 def _trend(timeline: audience.Timeline, visits: pl.DataFrame, calendar: audience.Calendar) -> Trend:
-    change = audience.change(timeline, visits, calendar, CROWD)
+    change = audience.change(timeline, visits, calendar, MIN_GROUP_SIZE)
     counts = [period.visits for period in timeline.periods]
     return Trend(counts, change.direction if change else 0, sentences.trend(timeline.unit, change))

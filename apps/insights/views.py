@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from apps.datasets.access import row_for
-from apps.datasets.models import CROWD, Venue
+from apps.datasets.models import MIN_GROUP_SIZE, Venue
 from apps.insights import services
 from apps.jobs.waiting import StillWorking
 from apps.training.serving import NotTrained
@@ -30,7 +30,7 @@ def prospects(request: SignedInRequest, venue: int) -> HttpResponse:
 def _asked(request: SignedInRequest, key: int, ask: Callable[..., Any]) -> dict[str, Any]:
     """A whole page never waits for the worker. The parts that it then asks for do."""
     found = row_for(Venue, request.user, key)
-    context = {"venue": found, "dataset": found.dataset, "crowd": CROWD}
+    context = {"venue": found, "dataset": found.dataset, "crowd": MIN_GROUP_SIZE}
     try:
         patience = None if is_partial(request) else 0
         return context | {"found": ask(venue=found, user=request.user, patience=patience)}

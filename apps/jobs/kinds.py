@@ -2,15 +2,19 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, get_type_hints
+
+import msgspec
 
 from apps.jobs.models import Job, Queue
 from locpromo.errors import Refusal, TryAgain
 from locpromo.progress import Progress
 from locpromo.storage import ScratchFile
+
+Details = TypeVar("Details")
 
 
 class Cancelled(Exception):
@@ -24,26 +28,32 @@ class Postponed(TryAgain):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(Generic[Details]):
+    """What a job returns. `details` is a dataclass of its kind's own, which `Kind.outcome_of` reads back."""
+
     summary: str
     notes: list[str] = field(default_factory=list)
     # The view that shows what was made, and its argument. An address would make a command import every view.
     page: tuple[str, str | int] | None = None
-    details: dict[str, Any] = field(default_factory=dict)
+    details: Details = None  # type: ignore[assignment]
 
 
 # Called with the job, its progress callback and its parameters. A lost job is run again, so it must be safe to repeat.
-Work = Callable[..., Outcome]
+Work = Callable[..., Outcome[Details]]
 
 
 @dataclass(frozen=True)
-class Kind:
+class Kind(Generic[Details]):
     name: str
-    work: Work
+    work: Work[Details]
     queue: Queue
     routine: bool
     compulsory: bool  # nobody may cancel it
     lane: str
+
+    def outcome_of(self, job: Job) -> Outcome[Details]:
+        """Read a finished job's result back into the type that its function declares."""
+        return msgspec.convert(job.result, get_type_hints(self.work)["return"])
 
 
 _kinds: dict[str, Kind] = {}
@@ -51,14 +61,14 @@ _kinds: dict[str, Kind] = {}
 
 def job_kind(
     queue: Queue = Queue.LONG, routine: bool = False, compulsory: bool = False, lane: str = ""
-) -> Callable[[Work], Kind]:
+) -> Callable[[Work[Details]], Kind[Details]]:
     """Declare a kind. It is named `app.function`, so that a worker imports only the app that it needs.
 
     Jobs with the same `lane` run one at a time, and the rest wait in the queue. It is a format string that may name
     `dataset` and the job's parameters.
     """
 
-    def register(work: Work) -> Kind:
+    def register(work: Work[Details]) -> Kind[Details]:
         name = f"{work.__module__.split('.')[1]}.{work.__name__}"
         _kinds[name] = Kind(name, work, queue, routine, compulsory, lane)
         return _kinds[name]
@@ -97,9 +107,14 @@ def _takes(work: Work, /, *arguments: Any, **parameters: Any) -> bool:
     return True
 
 
-def conclude(job: Job, outcome: Outcome) -> Outcome:
+def as_json(outcome: Outcome) -> dict[str, Any]:
+    stored = msgspec.to_builtins(outcome)
+    return stored | {"details": stored["details"] or {}}
+
+
+def conclude(job: Job, outcome: Outcome[Details]) -> Outcome[Details]:
     """Call it last in the transaction that commits the job's effect. From then on the job is done, come what may."""
-    if not job.this_attempt().filter(cancelling=False).update(result=asdict(outcome)):
+    if not job.this_attempt().filter(cancelling=False).update(result=as_json(outcome)):
         raise Cancelled
     return outcome
 

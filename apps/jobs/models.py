@@ -11,7 +11,7 @@ from django.utils import timezone
 from apps.accounts.models import User
 
 
-class Status(models.TextChoices):
+class JobStatus(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
     DONE = "done"
@@ -24,7 +24,7 @@ class Queue(models.TextChoices):
     QUICK = "quick"  # someone is waiting, and the worker has the live models loaded
 
 
-UNFINISHED = (Status.QUEUED, Status.RUNNING)
+UNFINISHED = (JobStatus.QUEUED, JobStatus.RUNNING)
 
 
 def file_key(job: "Job", name: str) -> str:
@@ -41,11 +41,11 @@ class JobQuerySet(models.QuerySet["Job"]):
 
     def excuse(self) -> None:
         """Note that the attempts under way are being stopped on purpose, so that they do not count as failures."""
-        self.filter(status=Status.RUNNING).update(excused_attempts=models.F("attempts"))
+        self.filter(status=JobStatus.RUNNING).update(excused_attempts=models.F("attempts"))
 
     def listed(self) -> "JobQuerySet":
         """Routine jobs would drown the rest, so they show only when they fail."""
-        return self.filter(models.Q(routine=False) | models.Q(status=Status.FAILED))
+        return self.filter(models.Q(routine=False) | models.Q(status=JobStatus.FAILED))
 
 
 class Job(models.Model):
@@ -60,7 +60,7 @@ class Job(models.Model):
     foreground = models.BooleanField(default=False, help_text="Run by a command, and never by a worker.")
     lane = models.TextField(blank=True, help_text="Jobs that share one run one at a time.")
 
-    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    status = models.CharField(max_length=10, choices=JobStatus, default=JobStatus.QUEUED)
     attempts = models.PositiveIntegerField(default=0)
     excused_attempts = models.PositiveIntegerField(
         default=0, help_text="The latest attempt that was stopped on purpose. Only later ones count."
@@ -95,7 +95,7 @@ class Job(models.Model):
 
     def this_attempt(self) -> JobQuerySet:
         """The job's row, for as long as the attempt that loaded it is the one under way."""
-        return Job.objects.filter(pk=self.pk, status=Status.RUNNING, attempts=self.attempts)
+        return Job.objects.filter(pk=self.pk, status=JobStatus.RUNNING, attempts=self.attempts)
 
     @property
     def result_url(self) -> str:

@@ -5,7 +5,6 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any, Self, TypeVar
 
 from django.conf import settings
@@ -15,8 +14,8 @@ from django.db.models.functions import Now
 from psycopg.errors import AdminShutdown
 
 from apps.jobs import broker, fence
-from apps.jobs.kinds import Cancelled, Postponed, perform
-from apps.jobs.models import Job, JobQuerySet, Queue, Status
+from apps.jobs.kinds import Cancelled, Postponed, as_json, perform
+from apps.jobs.models import Job, JobQuerySet, JobStatus, Queue
 from apps.jobs.signals import announce_end
 from locpromo import logs
 from locpromo.errors import Refusal
@@ -93,25 +92,25 @@ class Attempt:
             try:
                 outcome = perform(self.job, self._report)
             except Cancelled:
-                self._finish(Status.CANCELLED)
+                self._finish(JobStatus.CANCELLED)
             except (KeyboardInterrupt, SystemExit):
                 connection.close()  # it may be in the middle of a COPY
                 if self.job.foreground:  # a worker that is stopping leaves the job for the next
-                    self._finish(Status.CANCELLED)
+                    self._finish(JobStatus.CANCELLED)
                 elif not self.job.worker:  # a command was doing a worker's job
                     self._queue_again(excused=True)
                 raise
             except Postponed as reason:
                 if self.job.foreground:
-                    self._finish(Status.FAILED, error=str(reason))
+                    self._finish(JobStatus.FAILED, error=str(reason))
                 else:
                     self._queue_again(excused=True, step="Waiting for another job")
             except Refusal as refusal:
-                self._finish(Status.FAILED, error=str(refusal), error_options=refusal.options)
+                self._finish(JobStatus.FAILED, error=str(refusal), error_options=refusal.options)
             except Exception as error:
                 return self._after(error)
             else:
-                self._finish(Status.DONE, progress=1, result=asdict(outcome))
+                self._finish(JobStatus.DONE, progress=1, result=as_json(outcome))
         return False
 
     def _after(self, error: Exception) -> bool:
@@ -127,7 +126,7 @@ class Attempt:
             logger.exception("Job %s crashed", self.job.pk)
         cause = f"Something unexpected went wrong ({type(error).__name__})."
         advice = "An admin can see the details on the job's page."
-        self._finish(Status.FAILED, error=outage or f"{cause} {advice}", traceback=logs.format_traceback(error))
+        self._finish(JobStatus.FAILED, error=outage or f"{cause} {advice}", traceback=logs.format_traceback(error))
         return False
 
     def _queue_again(self, excused: bool, step: str = "") -> bool:
@@ -135,9 +134,9 @@ class Attempt:
         if excused:
             self._patiently(self.row.excuse)
         again = self.row.filter(cancelling=False, result={})
-        if self._patiently(lambda: again.update(status=Status.QUEUED, signalled_at=Now(), progress=0, step=step)):
+        if self._patiently(lambda: again.update(status=JobStatus.QUEUED, signalled_at=Now(), progress=0, step=step)):
             return True
-        self._finish(Status.CANCELLED)
+        self._finish(JobStatus.CANCELLED)
         return False
 
     def _report(self, done: float, step: str) -> None:
@@ -147,10 +146,10 @@ class Attempt:
         self.done, self.step = max(self.done, min(done, 1.0)), step
         self.watcher(self.done, step)
 
-    def _finish(self, status: Status, **fields: Any) -> None:
+    def _finish(self, status: JobStatus, **fields: Any) -> None:
         # What goes wrong after the effect is committed does not undo it.
-        if status != Status.DONE and self._patiently(self.row.exclude(result={}).exists):
-            status, fields = Status.DONE, {"progress": 1}
+        if status != JobStatus.DONE and self._patiently(self.row.exclude(result={}).exists):
+            status, fields = JobStatus.DONE, {"progress": 1}
         if self._patiently(lambda: self.row.update(status=status, finished_at=Now(), log=self.log, step="", **fields)):
             # Never the error, which may quote a row. The job keeps it, where an erasure can reach it.
             logger.info("%s after %.1f s.", status.label, time.monotonic() - self.began)
@@ -180,7 +179,7 @@ def run(job_id: int, watcher: Progress = silent, worker: str = "") -> None:
 
     A second delivery finds nothing to claim. A job whose lane is busy stays queued, and is sent again later.
     """
-    queued = Job.objects.filter(pk=job_id, status=Status.QUEUED)
+    queued = Job.objects.filter(pk=job_id, status=JobStatus.QUEUED)
     claim = {"attempts": F("attempts") + 1, "started_at": Now(), "signalled_at": Now(), "progress": 0, "step": ""}
     if not (job := queued.first()):
         return
@@ -191,7 +190,7 @@ def run(job_id: int, watcher: Progress = silent, worker: str = "") -> None:
             if alone and (not lane_free or (worker and _waiting_in(job.lane).filter(pk__lt=job_id).exists())):
                 queued.update(step="Waiting for the job before it")
                 return
-            if not (alone and queued.update(status=Status.RUNNING, worker=worker, **claim)):
+            if not (alone and queued.update(status=JobStatus.RUNNING, worker=worker, **claim)):
                 return
             again = Attempt(Job.objects.get(pk=job_id), watcher).make()
     if following := _waiting_in(job.lane).exclude(pk=job_id).last():
@@ -199,4 +198,4 @@ def run(job_id: int, watcher: Progress = silent, worker: str = "") -> None:
 
 
 def _waiting_in(lane: str) -> JobQuerySet:
-    return Job.objects.filter(lane=lane, status=Status.QUEUED, foreground=False) if lane else Job.objects.none()
+    return Job.objects.filter(lane=lane, status=JobStatus.QUEUED, foreground=False) if lane else Job.objects.none()

@@ -19,7 +19,7 @@ from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.jobs import broker, fence, runner
 from apps.jobs.kinds import Kind, is_compulsory
-from apps.jobs.models import Job, Part, Queue, Status
+from apps.jobs.models import Job, JobStatus, Part, Queue
 from apps.jobs.signals import announce_end
 from locpromo.errors import Link, Refusal
 from locpromo.progress import Progress, silent
@@ -76,7 +76,12 @@ def submit_once(kind: Kind, parameters: dict[str, Any], **about: Any) -> Job:
     key = hashlib.sha256(json.dumps([_code_digest(), kind.name, parameters], sort_keys=True).encode()).hexdigest()
     job = Job.objects.filter(key=key).first()
     # A failure stands for a moment, so that whoever is polling sees it.
-    if job and job.finished_at and job.status != Status.DONE and abs(timezone.now() - job.finished_at) > FAILURE_STANDS:
+    if (
+        job
+        and job.finished_at
+        and job.status != JobStatus.DONE
+        and abs(timezone.now() - job.finished_at) > FAILURE_STANDS
+    ):
         Job.objects.filter(pk=job.pk).update(key=None)
     elif job:
         return job
@@ -96,13 +101,13 @@ def run_here(job: Job, watcher: Progress = silent) -> Job:
             if job.finished:
                 break
             watcher(job.progress, job.step)
-            Job.objects.filter(pk=job.pk, status=Status.QUEUED, foreground=True).update(signalled_at=Now())
+            Job.objects.filter(pk=job.pk, status=JobStatus.QUEUED, foreground=True).update(signalled_at=Now())
             time.sleep(POLL_SECONDS)
             settle_lost()  # there may be no `up` to do it
     except KeyboardInterrupt:
-        _end(Job.objects.filter(pk=job.pk, status=Status.QUEUED, foreground=True), Status.CANCELLED)
+        _end(Job.objects.filter(pk=job.pk, status=JobStatus.QUEUED, foreground=True), JobStatus.CANCELLED)
         raise
-    if job.status != Status.DONE:
+    if job.status != JobStatus.DONE:
         raise Refusal(job.error or "The job was cancelled.", options=job.error_options)
     return job
 
@@ -120,8 +125,8 @@ def wait(job: Job, seconds: float) -> Job:
 
 def cancel(job: Job) -> None:
     """A running job stops at its next step, and leaves nothing behind."""
-    _end(Job.objects.filter(pk=job.pk, status=Status.QUEUED), Status.CANCELLED)
-    Job.objects.filter(pk=job.pk, status=Status.RUNNING).update(cancelling=True)
+    _end(Job.objects.filter(pk=job.pk, status=JobStatus.QUEUED), JobStatus.CANCELLED)
+    Job.objects.filter(pk=job.pk, status=JobStatus.RUNNING).update(cancelling=True)
     job.refresh_from_db()
 
 
@@ -129,11 +134,11 @@ def cancel(job: Job) -> None:
 def cancel_on_request(job: Job, user: User) -> None:
     """Cancel a job for a user. Asking again changes nothing, and a job that has ended otherwise is refused."""
     job.refresh_from_db(from_queryset=Job.objects.select_for_update())
-    if job.status == Status.FAILED:
+    if job.status == JobStatus.FAILED:
         raise Refusal(f"“{job}” has failed meanwhile, so there is nothing to cancel.", next_step=_link_to(job))
     if job.result:  # its effect is committed, though its status may not say so yet
         raise Refusal(f"“{job}” has finished meanwhile, so it was not cancelled.", next_step=_link_to(job))
-    if job.status == Status.CANCELLED or job.cancelling:
+    if job.status == JobStatus.CANCELLED or job.cancelling:
         return
     if is_compulsory(job):
         raise Refusal(f"“{job}” has to finish, and cannot be cancelled.")
@@ -145,7 +150,7 @@ def recover() -> None:
     """Settle the jobs whose process died or hangs, and send again those that the broker may have lost."""
     if abs(fence.database_age()) > MISSED_BEATS:  # after a restart, living attempts need a moment to say so
         settle_lost()
-    waiting = Job.objects.filter(status=Status.QUEUED, foreground=False, signalled_at__lt=Now() - MISSED_BEATS)
+    waiting = Job.objects.filter(status=JobStatus.QUEUED, foreground=False, signalled_at__lt=Now() - MISSED_BEATS)
     with suppress(RedisError):
         if broker.waiting_in(Queue.LONG):  # the workers are busy, and repeats would pile up
             overdue = Now() - timedelta(seconds=10 * settings.JOB_TIMEOUT)
@@ -160,20 +165,20 @@ def settle_lost(grace: timedelta = MISSED_BEATS) -> None:
     # After the clock is put back, such a job would look alive until it has caught up.
     Job.objects.unfinished().filter(signalled_at__gt=Now() + MISSED_BEATS).update(signalled_at=Now())
     long_ago = Now() - timedelta(seconds=settings.JOB_TIMEOUT)
-    running = Job.objects.filter(status=Status.RUNNING)
+    running = Job.objects.filter(status=JobStatus.RUNNING)
     if quiet := list(running.filter(signalled_at__lt=Now() - grace).values_list("pk", flat=True)):
         for pk in running.filter(signalled_at__lt=long_ago).values_list("pk", flat=True):
             fence.cut_off(pk)
         lost = running.filter(pk__in=quiet, signalled_at__lt=Now() - grace).exclude(pk__in=fence.held())
-        _end(lost.exclude(result={}), Status.DONE, progress=1)
-        _end(lost.filter(cancelling=True), Status.CANCELLED)
-        _end(lost.filter(foreground=True), Status.FAILED, error=STOPPED)
+        _end(lost.exclude(result={}), JobStatus.DONE, progress=1)
+        _end(lost.filter(cancelling=True), JobStatus.CANCELLED)
+        _end(lost.filter(foreground=True), JobStatus.FAILED, error=STOPPED)
         error = f"The worker stopped during each of {runner.MAX_ATTEMPTS} attempts. It may be short of memory."
-        _end(lost.filter(attempts__gte=F("excused_attempts") + runner.MAX_ATTEMPTS), Status.FAILED, error=error)
-        lost.update(status=Status.QUEUED, progress=0, step="Starting again after its worker stopped")
-        Part.objects.exclude(job__status=Status.RUNNING).delete()
-    unbegun = Job.objects.filter(status=Status.QUEUED, foreground=True, signalled_at__lt=long_ago)
-    _end(unbegun, Status.FAILED, error=STOPPED)
+        _end(lost.filter(attempts__gte=F("excused_attempts") + runner.MAX_ATTEMPTS), JobStatus.FAILED, error=error)
+        lost.update(status=JobStatus.QUEUED, progress=0, step="Starting again after its worker stopped")
+        Part.objects.exclude(job__status=JobStatus.RUNNING).delete()
+    unbegun = Job.objects.filter(status=JobStatus.QUEUED, foreground=True, signalled_at__lt=long_ago)
+    _end(unbegun, JobStatus.FAILED, error=STOPPED)
 
 
 def prune() -> None:
@@ -182,7 +187,7 @@ def prune() -> None:
         job.file.delete()
 
 
-def _end(jobs: QuerySet[Job], status: Status, **fields: Any) -> None:
+def _end(jobs: QuerySet[Job], status: JobStatus, **fields: Any) -> None:
     for pk in jobs.values_list("pk", flat=True):
         if jobs.filter(pk=pk).update(status=status, finished_at=Now(), step="", **fields):
             announce_end(pk)

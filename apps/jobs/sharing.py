@@ -21,7 +21,7 @@ from redis import RedisError
 
 from apps.jobs import broker
 from apps.jobs.kinds import Cancelled
-from apps.jobs.models import Job, Part, Status
+from apps.jobs.models import Job, JobStatus, Part
 from apps.jobs.runner import Heartbeat
 from locpromo import logs, storage
 from locpromo.progress import Progress, part
@@ -52,7 +52,7 @@ def share_out(job: Job, progress: Progress, prepare: Preparer, inputs: Any, argu
 
 def help_with(job_id: int, preparer: str, key: str) -> None:
     """Do parts until none is left. A part that fails here goes back to the job's own worker, which reports it."""
-    parts = Part.objects.filter(inputs=key, job__status=Status.RUNNING)
+    parts = Part.objects.filter(inputs=key, job__status=JobStatus.RUNNING)
     with logs.about(f"job={job_id}"):
         if not parts.filter(worker="").exists():
             return

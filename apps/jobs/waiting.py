@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 
 from apps.jobs.kinds import Kind
-from apps.jobs.models import Job, Status
+from apps.jobs.models import Job, JobStatus
 from apps.jobs.services import submit_once, wait
 from locpromo.errors import Refusal, TryAgain
 
@@ -32,6 +32,6 @@ def done_job(kind: Kind, parameters: dict[str, Any], patience: float | None = No
         raise StillWorking from None
     if not job.finished:
         raise StillWorking
-    if job.status != Status.DONE:
+    if job.status != JobStatus.DONE:
         raise Refusal(job.error or "The work was cancelled. Try again in a moment.")
     return job

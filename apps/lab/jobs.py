@@ -15,7 +15,7 @@ from apps.jobs.sharing import share_out
 from apps.lab.models import Evaluation
 from apps.lab.reports import as_stored
 from locpromo.engine import report, store
-from locpromo.engine.evaluation.study import Bench, Part, Study
+from locpromo.engine.evaluation.study import EvaluationRunner, Study, StudyPart
 from locpromo.progress import Progress, part
 from locpromo.runtime.native import load_openmp
 
@@ -38,7 +38,7 @@ def evaluate(job: Job, progress: Progress) -> Outcome:
     study = Study(**evaluation.settings)
     progress(0, "Loading the data")
     inputs = {"study": evaluation.settings, "network": load_network(evaluation.dataset)}
-    reports = share_out(job, part(progress, 0.02, 1), set_up_bench, inputs, study.parts)
+    reports = share_out(job, part(progress, 0.02, 1), set_up_runner, inputs, study.parts)
     evaluation.report, evaluation.data_version = as_stored(study.gather(reports)), evaluation.dataset.version
     outcome = Outcome(f"{evaluation} is ready.", [], ("lab:detail", evaluation.pk), {"evaluation": evaluation.pk})
     with transaction.atomic():
@@ -46,6 +46,6 @@ def evaluate(job: Job, progress: Progress) -> Outcome:
         return conclude(job, outcome)
 
 
-def set_up_bench(inputs: dict[str, Any]) -> Callable[[Part, Progress], report.Report]:
+def set_up_runner(inputs: dict[str, Any]) -> Callable[[StudyPart, Progress], report.Report]:
     load_openmp()
-    return Bench(Study(**inputs["study"]), inputs["network"]).run
+    return EvaluationRunner(Study(**inputs["study"]), inputs["network"]).run

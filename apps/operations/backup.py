@@ -41,7 +41,7 @@ DUMP_OPTIONS = (
 )
 
 
-class Spoilt(Refusal):
+class RetryableBackupError(Refusal):
     """This try failed, and another may not."""
 
 
@@ -80,13 +80,13 @@ def client_program(name: str, *options: str, **pipes: Any) -> Iterator[subproces
             yield process
         if process.wait():
             errors.seek(0)
-            raise Spoilt(f"{name} failed: {errors.read().decode(errors='replace').strip()[-500:]}")
+            raise RetryableBackupError(f"{name} failed: {errors.read().decode(errors='replace').strip()[-500:]}")
 
 
 def _write_until_consistent(file: IO[bytes], progress: Progress) -> None:
     """Stored files never change, but a run or a data set may be deleted between the snapshot and its copying."""
     for _ in range(TRIES - 1):
-        with suppress(Spoilt):
+        with suppress(RetryableBackupError):
             return _write(file, progress)
     return _write(file, progress)
 
@@ -111,7 +111,7 @@ def _write(file: IO[bytes], progress: Progress) -> None:
         _add_files(archive, part(progress, 0, 0.5))
         # Rows are deleted before their files, so what still has its row was copied whole.
         if not referenced() <= _referenced_now():
-            raise Spoilt("Models or files kept being deleted during the backup. Try again.")
+            raise RetryableBackupError("Models or files kept being deleted during the backup. Try again.")
         progress(0.5, "Copying the database")
         with (
             client_program("pg_dump", f"--snapshot={snapshot}", *DUMP_OPTIONS, stdout=subprocess.PIPE) as dump,

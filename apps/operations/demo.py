@@ -8,7 +8,7 @@ from apps.datasets.services import add_tables
 from apps.jobs.services import run_here
 from apps.lab.jobs import start_evaluation
 from apps.operations.demo_state import NAME, accounts
-from apps.promotions.launch_demo import add_demo_campaigns
+from apps.planning.launch_demo import add_demo_campaigns
 from apps.training.services import start_training
 from apps.venues import claims
 from locpromo.demo import generate

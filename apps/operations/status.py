@@ -63,7 +63,7 @@ class UndeliveredMail:
 
 
 @dataclass(frozen=True)
-class Status:
+class InstallationStatus:
     services: list[Service]
     problems: list[str]
     queues: list[QueueLength]
@@ -78,10 +78,10 @@ class Status:
         return all(service.up for service in self.services) and not self.problems and not self.disk.low
 
 
-def current() -> Status:
+def current() -> InstallationStatus:
     now = health.current()
     unready = set(readiness.unready_runs().values_list("pk", flat=True))
-    return Status(
+    return InstallationStatus(
         services=[
             Service(name, up if now.services["broker"] or name not in health.PROCESSES else None)
             for name, up in now.services.items()
@@ -106,8 +106,10 @@ def _undelivered_mail() -> UndeliveredMail | None:
 
 def _length(queue: str) -> QueueLength:
     ours = jobs.Job.objects.filter(queue=queue, foreground=False)
-    waiting = ours.filter(status=jobs.Status.QUEUED).aggregate(queued=Count("pk"), oldest_queued_at=Min("created_at"))
-    return QueueLength(queue, running=ours.filter(status=jobs.Status.RUNNING).count(), **waiting)
+    waiting = ours.filter(status=jobs.JobStatus.QUEUED).aggregate(
+        queued=Count("pk"), oldest_queued_at=Min("created_at")
+    )
+    return QueueLength(queue, running=ours.filter(status=jobs.JobStatus.RUNNING).count(), **waiting)
 
 
 def _disk() -> Disk:

@@ -7,11 +7,11 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from apps.datasets.models import Dataset, Person
-from locpromo.web.admin import Window
+from locpromo.web.admin import ReadOnlyAdmin
 
 
 @admin.register(Person)
-class PersonAdmin(Window):
+class PersonAdmin(ReadOnlyAdmin):
     search_fields = ("external_id",)
     search_help_text = "The whole id."
     readonly_fields = ("erasure",)

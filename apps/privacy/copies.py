@@ -12,7 +12,7 @@ from apps.datasets.jobs import clean_uploads, import_files
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.redacting import without_ids
 from apps.jobs import services
-from apps.jobs.models import Job, Queue, Status
+from apps.jobs.models import Job, JobStatus, Queue
 from apps.privacy import jobs
 from locpromo import storage
 from locpromo.intake.mentions import is_distinctive
@@ -24,7 +24,7 @@ EXPORTS = ("datasets.export", "recommendations.recommend_to_everyone")
 def delete_made_from(dataset: Dataset) -> None:
     """Delete stored plans, exports and set-aside rows, which may all hold the person. Each can be made again."""
     dataset.jobs.filter(queue=Queue.QUICK, finished_at__isnull=False).delete()
-    for job in dataset.jobs.filter(status=Status.RUNNING, kind__in=EXPORTS):
+    for job in dataset.jobs.filter(status=JobStatus.RUNNING, kind__in=EXPORTS):
         services.cancel(job)
     jobs.delete_files(dataset)
 
@@ -42,7 +42,7 @@ def remove_mentions(user_id: str, names: Collection[str]) -> None:
 
 
 def _redact_jobs(user_id: str, names: Collection[str]) -> None:
-    suspects = Job.objects.filter(Q(kind=import_files.name) | Q(status=Status.FAILED))
+    suspects = Job.objects.filter(Q(kind=import_files.name) | Q(status=JobStatus.FAILED))
     if not is_distinctive(user_id):
         suspects = suspects.filter(Q(dataset=None) | Q(dataset__name__in=names))
     for job in suspects.iterator():
@@ -57,7 +57,7 @@ def _redact_jobs(user_id: str, names: Collection[str]) -> None:
 
 def _clean_uploads() -> None:
     """An import that is running drops the person's rows by itself."""
-    clean_uploads(Upload.objects.exclude(job__status=Status.RUNNING))
+    clean_uploads(Upload.objects.exclude(job__status=JobStatus.RUNNING))
 
 
 def _blank_in_logs(user_id: str) -> None:

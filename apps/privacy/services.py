@@ -14,7 +14,7 @@ from apps.datasets.models import CheckIn, Dataset, Friendship, PeopleLink, Perso
 from apps.datasets.people import apply_opt_outs
 from apps.datasets.services import require_undeleted
 from apps.jobs import services
-from apps.jobs.models import Job, Status
+from apps.jobs.models import Job, JobStatus
 from apps.privacy import copies, jobs
 from apps.training import rebuilding
 from apps.venues.models import Alias
@@ -117,7 +117,7 @@ def finish_erasures() -> None:
     """Retrain again wherever a model still knows an erased person, because the job failed or was lost."""
     for dataset in Dataset.objects.filter(name__in=Tombstone.objects.values("dataset_name")):
         knowing = rebuilding.runs_that_know_erased_people(dataset).exists()
-        lately = Q(finished_at=None) | Q(status=Status.FAILED, finished_at__gt=Now() - RETRY_AFTER)
+        lately = Q(finished_at=None) | Q(status=JobStatus.FAILED, finished_at__gt=Now() - RETRY_AFTER)
         if knowing and not dataset.jobs.filter(lately, kind=jobs.forget.name).exists():
             with transaction.atomic():
                 _retrain(dataset, None)
@@ -125,7 +125,9 @@ def finish_erasures() -> None:
 
 def _retrain(dataset: Dataset, user: User | None) -> Job:
     # One that has never begun will see this erasure too. It is locked, so that it cannot begin before the commit.
-    waiting = dataset.jobs.select_for_update().filter(kind=jobs.forget.name, status=Status.QUEUED, attempts=0).first()
+    waiting = (
+        dataset.jobs.select_for_update().filter(kind=jobs.forget.name, status=JobStatus.QUEUED, attempts=0).first()
+    )
     title = f"Retrain {dataset} after an erasure"
     return waiting or services.submit(jobs.forget, {}, title=title, user=user, dataset=dataset)
 

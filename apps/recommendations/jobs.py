@@ -17,11 +17,11 @@ from apps.jobs.models import Job
 from apps.jobs.services import submit
 from apps.jobs.sharing import share_out
 from apps.recommendations.services import LEFT_OUT, claimed_venues, named_lists
+from apps.training.delta import apply_delta, read_delta
 from apps.training.models import Run
-from apps.training.news import arrivals, feed
-from apps.training.serving import exactly, model_key, required_run, served
+from apps.training.serving import load_run, model_key, required_run, served
 from locpromo.engine.catalogue import RECOMMEND
-from locpromo.engine.recommend import Lists, Live, map_order, recommend_all
+from locpromo.engine.recommend import Lists, LiveOverlay, map_order, recommend_all
 from locpromo.errors import Refusal
 from locpromo.progress import Progress, part
 from locpromo.spreadsheets import to_spreadsheet
@@ -41,9 +41,9 @@ def recommend_to_everyone(
     dataset = Dataset.objects.get(jobs=job)  # after the run, so that it is at least as new
     people = rows.read(Person, dataset)["number"].to_numpy()
     changed = dataset.version > run.data_version
-    news = arrivals(dataset, serving.network, run.data_version, run.marks) if changed else None
+    delta = read_delta(dataset, serving.network, run.data_version, run.high_water_marks) if changed else None
     order = map_order(serving.model(RECOMMEND, model), people)  # across parts too, or each would span the whole map
-    inputs = {"run": run.pk, "model": model, "k": k, "people": people[order], "news": news}
+    inputs = {"run": run.pk, "model": model, "k": k, "people": people[order], "delta": delta}
     inputs |= {"claimed": claimed_venues(dataset), "unfiltered": unfiltered}
     bounds = np.linspace(0, len(people), max(FEWEST_PARTS, ceil(len(people) / PEOPLE_IN_A_PART)) + 1, dtype=int)
     pieces = share_out(job, part(progress, 0, 0.9), set_up_ranking, inputs, list(pairwise(bounds.tolist())))
@@ -60,7 +60,9 @@ def recommend_to_everyone(
         progress(0.99, "Saving the file")
         with transaction.atomic():
             record(Action.EXPORT, by=job.created_by, subject=dataset, detail=f"Recommendations for everyone{scope}.")
-            outcome = conclude(job, Outcome(f"Made lists for {lists['user_id'].n_unique():,} people{scope}.", notes))
+            outcome: Outcome[None] = conclude(
+                job, Outcome(f"Made lists for {lists['user_id'].n_unique():,} people{scope}.", notes)
+            )
             attach(job, path)  # only now, so that a job which an erasure has cancelled stores no file
     return outcome
 
@@ -68,8 +70,8 @@ def recommend_to_everyone(
 def set_up_ranking(inputs: dict[str, Any]) -> Callable[[list[int], Progress], Lists]:
     if not (run := Run.objects.filter(pk=inputs["run"]).first()):
         raise Refusal("The models have just been replaced. Try again.")
-    model = exactly(run).model(RECOMMEND, inputs["model"])
-    live = inputs["news"] and feed(Live(model.network), inputs["news"])
+    model = load_run(run).model(RECOMMEND, inputs["model"])
+    live = inputs["delta"] and apply_delta(LiveOverlay(model.network), inputs["delta"])
     rank = partial(recommend_all, model, live=live, claimed=inputs["claimed"], unfiltered=inputs["unfiltered"])
     return lambda span, progress: rank(inputs["people"][slice(*span)], inputs["k"], progress)
 

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from apps.accounts.models import Role, User
 from apps.audit.models import Action, record
-from apps.jobs.models import Job, Status
+from apps.jobs.models import Job, JobStatus
 from apps.jobs.signals import job_ended
 from apps.outbox.services import send_mail
 from apps.schedules.models import Alert
@@ -21,7 +21,7 @@ from apps.training.models import Run, RunStatus
 def raise_alert(job: Job, **kwargs: Any) -> None:
     """List and mail a held run or a failure, once. Whoever ran a command saw it fail, so that raises none."""
     held = Run.objects.filter(job=job, status=RunStatus.HELD).first()
-    if held or (job.status == Status.FAILED and not (job.routine or job.foreground)):
+    if held or (job.status == JobStatus.FAILED and not (job.routine or job.foreground)):
         alert, is_new = Alert.objects.get_or_create(job=job, defaults={"held": held is not None, "run": held})
         if is_new:
             _mail(alert)

@@ -14,7 +14,7 @@ from apps.training.naming import model_key
 from apps.training.overlay import Overlay
 from locpromo.engine import catalogue, store
 from locpromo.engine.network import Network
-from locpromo.engine.recommend import Live, recommend_one
+from locpromo.engine.recommend import LiveOverlay, recommend_one
 
 RUNS_LOADED = 16
 RECHECK_SECONDS = 1
@@ -31,7 +31,7 @@ class Served:
             self.models: dict[str, Any] = store.load(self._folder)
         except FileNotFoundError:  # a rebuild has just replaced them
             raise integrity.Damaged from None
-        self.rehearsed = False
+        self.is_warm = False
         self.network: Network = next(iter(self.models.values())).network
         self._overlay = Overlay(run, self.network)
 
@@ -46,7 +46,7 @@ class Served:
     def model(self, task: str, name: str | None) -> Any:
         return self.models[model_key(self.run, task, name)]
 
-    def live(self, dataset: Dataset) -> Live | None:
+    def live(self, dataset: Dataset) -> LiveOverlay | None:
         """Everything that the data set gained or lost since training, or None if it is unchanged."""
         return self._overlay.as_of(dataset)
 

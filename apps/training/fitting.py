@@ -13,8 +13,8 @@ from locpromo import storage
 from locpromo.engine import catalogue, store
 from locpromo.engine.fitting import Training
 from locpromo.engine.network import Network
-from locpromo.engine.rehearsal import rehearse
 from locpromo.engine.ties import completed_ties, lacks_friend_list
+from locpromo.engine.warmup import warm_up
 from locpromo.errors import Refusal
 from locpromo.progress import Progress, part
 from locpromo.runtime.native import load_openmp
@@ -32,7 +32,7 @@ def fit_run(job: Job, dataset: Dataset, progress: Progress, seed: int, parameter
     if run := of_earlier_attempt.first():
         return run
     dataset.refresh_from_db()
-    run = Run(job=job, dataset=dataset, data_version=dataset.version, marks=dataset.marks)
+    run = Run(job=job, dataset=dataset, data_version=dataset.version, high_water_marks=dataset.high_water_marks)
     run.seed, run.parameters = seed, parameters
     build_files(run, progress)
     run.save()  # should this fail, it may yet have been committed, so the files are left for the sweep
@@ -42,7 +42,7 @@ def fit_run(job: Job, dataset: Dataset, progress: Progress, seed: int, parameter
 def network_of(run: Run) -> Network:
     """The rows that the run is trained on: those up to its marks, less whoever has been erased."""
     dataset = copy(run.dataset)
-    dataset.marks = run.marks
+    dataset.high_water_marks = run.high_water_marks
     return load_network(dataset)
 
 
@@ -72,7 +72,7 @@ def build_files(run: Run, progress: Progress) -> None:
     progress(0.9, "Trying the models out")
     with storage.scratch_folder() as folder:
         store.save(models, folder)
-        rehearse(store.load(folder))
+        warm_up(store.load(folder))
         progress(0.97, "Saving the models")
         run.token, run.signature, run.checksums = uuid4(), code_signature(), integrity.checksums_of(folder)
         storage.put_folder(folder, run.folder)

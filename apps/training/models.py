@@ -41,7 +41,7 @@ class Run(models.Model):
     status = models.CharField(max_length=10, choices=RunStatus, default=RunStatus.UNCHECKED)
     held_because = models.JSONField(default=list, help_text="Sentences. They stay if it goes live anyway.")
     data_version = models.PositiveBigIntegerField()
-    marks = models.JSONField(help_text="The data set's marks. Rows past them arrived later.")
+    high_water_marks = models.JSONField(help_text="The data set's marks. Rows past them arrived later.")
     checkins = models.PositiveBigIntegerField()
     seed = models.PositiveIntegerField()
     parameters = models.JSONField(default=dict, help_text="By model, where they differ from the defaults.")

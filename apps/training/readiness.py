@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from apps.jobs.models import Job, Status
+from apps.jobs.models import Job, JobStatus
 from apps.jobs.services import submit
 from apps.training import jobs
 from apps.training.models import Run, RunQuerySet
@@ -28,13 +28,13 @@ def problem_of(run: Run) -> str:
     job = run.rebuild_job
     if job and has_failed(run):
         return f"The models of {run.dataset} could not be rebuilt. Job {job.pk} says why."
-    if job and job.status == Status.RUNNING:
+    if job and job.status == JobStatus.RUNNING:
         return f"The models of {run.dataset} are being rebuilt: {job.percent}% done."
     return f"The models of {run.dataset} are waiting to be rebuilt."
 
 
 def has_failed(run: Run) -> bool:
-    return run.rebuild_job is not None and run.rebuild_job.status == Status.FAILED
+    return run.rebuild_job is not None and run.rebuild_job.status == JobStatus.FAILED
 
 
 def start_rebuilds(retry_now: bool = False) -> list[Job]:
@@ -59,4 +59,4 @@ def start_rebuild(run: Run, retry_now: bool = False) -> Job | None:
 
 
 def _failed_lately(job: Job) -> bool:
-    return job.status == Status.FAILED and abs(timezone.now() - (job.finished_at or job.created_at)) < RETRY_AFTER
+    return job.status == JobStatus.FAILED and abs(timezone.now() - (job.finished_at or job.created_at)) < RETRY_AFTER

@@ -34,7 +34,9 @@ def rebuild(run: Run, progress: Progress, user: User | None) -> bool:
     except NoCheckIns:
         _delete(run, user)
         return False
-    if run.marks == dataset.marks:  # erasures and corrected venues were all that had changed, and it has those now
+    if (
+        run.high_water_marks == dataset.high_water_marks
+    ):  # erasures and corrected venues were all that had changed, and it has those now
         run.data_version = dataset.version
     run.rebuild_job = None
     with transaction.atomic():

@@ -33,7 +33,7 @@ def score(*, dataset: Dataset, table: pl.DataFrame, model: str | None = None, pl
     known = (seeds < network.people) & (friends < network.people)
     scores, chances = np.zeros(len(table)), np.zeros(len(table))
     scores[known], chances[known] = influence.score(seeds[known], friends[known], venues[known])
-    if dataset.mark(CheckIn) > (trained := serving.run.marks["checkin"]):
+    if dataset.high_water_mark(CheckIn) > (trained := serving.run.high_water_marks["checkin"]):
         since = CheckIn.objects.filter(dataset=dataset, pk__gte=dataset.key(trained))
         pairs = since.filter(venue__in=dataset.key(np.unique(venues)).tolist()).values_list("person", "venue")
         been = np.array(pairs, np.int64).reshape(-1, 2) - dataset.key(0)

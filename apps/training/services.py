@@ -8,7 +8,7 @@ from django.urls import reverse
 from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.datasets.models import Dataset
-from apps.jobs.models import Job, JobQuerySet, Status
+from apps.jobs.models import Job, JobQuerySet, JobStatus
 from apps.jobs.services import submit
 from apps.training import jobs, rollout
 from apps.training.models import MODELS_LANE, Run, RunStatus
@@ -36,7 +36,7 @@ def start_training(
     rollout.lock(dataset)
     latest = model_jobs(dataset).unfinished().filter(foreground=False, cancelling=False).first()
     is_equal = latest and not foreground and (latest.kind, latest.parameters) == (jobs.train.name, asked)
-    if latest and is_equal and (join_running or latest.status == Status.QUEUED):
+    if latest and is_equal and (join_running or latest.status == JobStatus.QUEUED):
         return latest
     job = submit(jobs.train, asked, title=f"Train {dataset}", user=user, dataset=dataset, foreground=foreground)
     record(Action.TRAINING, by=user, subject=dataset, detail=f"Started, as job {job.pk}.")

@@ -12,15 +12,15 @@ from apps.training.integrity import Damaged
 from apps.training.models import INFERRED_TIES, Run, RunStatus
 from apps.training.naming import model_key, model_labels
 from locpromo.engine import store
-from locpromo.engine.rehearsal import rehearse
+from locpromo.engine.warmup import warm_up
 from locpromo.errors import Refusal
 
 __all__ = [
     "INFERRED_TIES",
     "NotTrained",
-    "exactly",
     "keep_warm",
     "live_run",
+    "load_run",
     "model_key",
     "model_labels",
     "required_run",
@@ -71,7 +71,7 @@ def served(run: Run) -> Served:
     return loaded
 
 
-def exactly(run: Run) -> Served:
+def load_run(run: Run) -> Served:
     """This very run's models, for work that is shared out and must not mix two runs."""
     if loaded := _load(run):
         return loaded
@@ -115,9 +115,9 @@ def _warm(run: Run, lists: bool) -> None:
     try:
         if not (loaded := _load(run, in_use=False)):
             return
-        if not loaded.rehearsed:
-            loaded.rehearsed = True
-            rehearse(loaded.models)
+        if not loaded.is_warm:
+            loaded.is_warm = True
+            warm_up(loaded.models)
         if lists:
             loaded.keep_up(run.dataset)
     except Exception:

@@ -6,7 +6,7 @@ from typing import Any
 import h3
 import numpy as np
 
-from apps.datasets.models import CROWD
+from apps.datasets.models import MIN_GROUP_SIZE
 from locpromo.engine.influence import Site
 from locpromo.engine.network import Network
 from locpromo.engine.seeding.pools import usual_places
@@ -32,7 +32,7 @@ def crowded_cells(network: Network, site: Site, people: np.ndarray, worth: np.nd
         cell = cell_at(lat, lon)
         heads[cell] += 1
         weights[cell] = weights.get(cell, 0) + weight
-    return {cell: weight for cell, weight in weights.items() if heads[cell] >= CROWD}
+    return {cell: weight for cell, weight in weights.items() if heads[cell] >= MIN_GROUP_SIZE}
 
 
 def shaded(weights: dict[str, float]) -> dict[str, Any]:

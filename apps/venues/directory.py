@@ -7,7 +7,7 @@ from django.db.models import F, Func, Q, QuerySet, TextField
 from django.shortcuts import get_object_or_404
 
 from apps.accounts.models import User
-from apps.datasets.models import CROWD, Dataset, Venue
+from apps.datasets.models import MIN_GROUP_SIZE, Dataset, Venue
 from apps.venues import cells
 from locpromo.errors import Refusal
 
@@ -31,7 +31,7 @@ def findable(user: User | None, dataset: Dataset) -> QuerySet[Venue]:
 def browsable(user: User | None, dataset: Dataset) -> QuerySet[Venue]:
     """The venues that the user can come across. One with few visitors may be a home, whatever its categories say."""
     venues = findable(user, dataset)
-    return venues if sees_every_venue(user) else venues.filter(visitor_count__gte=CROWD)
+    return venues if sees_every_venue(user) else venues.filter(visitor_count__gte=MIN_GROUP_SIZE)
 
 
 def venue_with_id(user: User, dataset: Dataset, venue_id: str) -> Venue:
@@ -43,7 +43,7 @@ def venue_with_id(user: User, dataset: Dataset, venue_id: str) -> Venue:
 
 def as_seen_by(user: User, venue: Venue) -> Venue:
     """Put a venue with few visitors at its hexagon's centre, for an owner. The copy is not for saving."""
-    if not sees_every_venue(user) and venue.visitor_count < CROWD:
+    if not sees_every_venue(user) and venue.visitor_count < MIN_GROUP_SIZE:
         venue = copy(venue)
         venue.location = Point(cells.centre(cells.cell_at(venue.lat, venue.lon)), srid=4326)
     return venue

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db import connection
 
-from apps.datasets.models import CROWD, Dataset, Venue
+from apps.datasets.models import MIN_GROUP_SIZE, Dataset, Venue
 
 REACH_DEGREES = 0.005  # about 500 m
 NEIGHBOURS = 12  # the best known of these is the landmark
@@ -24,7 +24,7 @@ def landmarks(dataset: Dataset, venues: Sequence[Venue]) -> list[str | None]:
             ) FROM unnest(%s::text[], %s::float8[], %s::float8[]) WITH ORDINALITY AS own (name, lon, lat, place)
             ORDER BY place""",
             [
-                *(dataset.pk, CROWD, REACH_DEGREES, NEIGHBOURS),
+                *(dataset.pk, MIN_GROUP_SIZE, REACH_DEGREES, NEIGHBOURS),
                 *([getattr(venue, field) for venue in venues] for field in ("name", "lon", "lat")),
             ],
         )

@@ -14,7 +14,7 @@ from rest_framework import serializers
 
 from apps.accounts.models import User
 from apps.datasets.derived import folded
-from apps.datasets.models import CROWD, Dataset, Venue
+from apps.datasets.models import MIN_GROUP_SIZE, Dataset, Venue
 from apps.venues import cells
 from apps.venues.directory import browsable, category_names, findable, sees_every_venue
 from locpromo.web.inputs import Box
@@ -153,11 +153,11 @@ def _as_seen_in(box: Area, venues: QuerySet[Venue], user: User | None) -> QueryS
     if sees_every_venue(user):
         return venues.filter(location__intersects=area)
     lat, lon = (Func(F("location"), function=name, output_field=FloatField()) for name in ("ST_Y", "ST_X"))
-    small = venues.filter(visitor_count__lt=CROWD).values_list("pk", lat, lon)
+    small = venues.filter(visitor_count__lt=MIN_GROUP_SIZE).values_list("pk", lat, lon)
     cell_of = {key: cells.cell_at(*position) for key, *position in small}
     reached = {cell for cell in set(cell_of.values()) if area.intersects(_hexagon(cell))}
     keys = [key for key, cell in cell_of.items() if cell in reached]
-    return venues.filter(Q(pk__in=keys) | Q(visitor_count__gte=CROWD, location__intersects=area))
+    return venues.filter(Q(pk__in=keys) | Q(visitor_count__gte=MIN_GROUP_SIZE, location__intersects=area))
 
 
 def _hexagon(cell: str) -> Polygon:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from locpromo.cli import accounts, answers, data, keeping, models, people, running, scheduling, terminal
+from locpromo.cli import accounts, answers, backup, data, models, people, running, scheduling, terminal
 from locpromo.errors import Refusal
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (running, data, models, answers, people, scheduling, keeping):
+for group in (running, data, models, answers, people, scheduling, backup):
     app.add_typer(group.app)
 app.add_typer(accounts.app, name="user", rich_help_panel="Running")
 

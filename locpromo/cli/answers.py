@@ -35,8 +35,8 @@ def seeds(
     with ready():
         from apps.datasets.access import named_dataset, with_id
         from apps.datasets.models import Venue
-        from apps.promotions.planning import make_plan
-        from apps.promotions.wishes import Wishes
+        from apps.planning.planning import make_plan
+        from apps.planning.wishes import Wishes
 
         wishes = Wishes.read(terminal.given(**asked, model=model))
         plan = make_plan(venue=with_id(Venue, named_dataset(name), venue_id), wishes=wishes, user=None)

@@ -9,7 +9,7 @@ from locpromo.demo.catalogue import KINDS
 from locpromo.demo.city import City
 from locpromo.demo.people import People, draw, draw_rows, draw_within
 
-DAYS, DAY, HOUR = 365, 86400, 3600
+DAYS, SECONDS_PER_DAY, SECONDS_PER_HOUR = 365, 86400, 3600
 FAVOURITES = 6
 
 
@@ -75,7 +75,7 @@ class Year:
         day += (draw_rows(self.random, kind, week) - day - self.first_weekday + 3) % 7 - 3
         peaks = np.array([np.resize(k.hours, 12) for k in KINDS])
         hour = self.random.normal(peaks[kind, self.random.integers(12, size=len(kind))], 0.75)
-        return day * DAY + (hour * HOUR).astype(int)
+        return day * SECONDS_PER_DAY + (hour * SECONDS_PER_HOUR).astype(int)
 
     def _onward(self, visits: Visits, count: int) -> Visits:
         """The next stop nearby: a bar after dinner, or a café after the gym."""
@@ -87,10 +87,10 @@ class Year:
         usual = self._venue_in(np.tile(self.city.district, (2, 1)).ravel(), np.tile(np.maximum(then, 0), 2))
         habit = usual[venue + len(then) * self.random.integers(2, size=count)]
         onward = np.where(self.random.random(count) < 0.7, habit, self._venue_in(self.city.district[venue], kind))
-        time = time + self.random.integers(HOUR * 3 // 4, 2 * HOUR, count)
+        time = time + self.random.integers(SECONDS_PER_HOUR * 3 // 4, 2 * SECONDS_PER_HOUR, count)
         opens = np.array([min(kind.hours) - 2 for kind in KINDS])[self.city.kind[onward]]
         closes = np.array([max(kind.hours) + 3 for kind in KINDS])[self.city.kind[onward]]
-        is_open = (time / HOUR - opens) % 24 < closes - opens
+        is_open = (time / SECONDS_PER_HOUR - opens) % 24 < closes - opens
         return Visits(person, onward, time).take(is_open & (onward != venue))
 
     def _friends_of(self, visits: Visits, eagerness: np.ndarray, count: int, closeness: float) -> Visits:
@@ -115,5 +115,5 @@ class Year:
         keenness = np.log(people.taste[person, city.kind[venue]] * np.sqrt(city.appeal[venue])) - distance / 2
         keen = np.argsort(-keenness - self.random.gumbel(size=len(time)))[:count]
         person, venue, time = person[keen], venue[keen], time[keen]
-        later = self._time_near(time / DAY + self.random.exponential(8, len(time)), venue)
-        return Visits(person, venue, np.where(later < time + DAY / 2, later + 7 * DAY, later))
+        later = self._time_near(time / SECONDS_PER_DAY + self.random.exponential(8, len(time)), venue)
+        return Visits(person, venue, np.where(later < time + SECONDS_PER_DAY / 2, later + 7 * SECONDS_PER_DAY, later))

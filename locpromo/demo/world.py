@@ -9,7 +9,7 @@ import polars as pl
 from locpromo.demo.catalogue import SITES
 from locpromo.demo.city import build_city, describe_venues
 from locpromo.demo.people import befriend, settle
-from locpromo.demo.visits import DAY, DAYS, Year
+from locpromo.demo.visits import DAYS, SECONDS_PER_DAY, Year
 from locpromo.errors import Refusal
 from locpromo.intake.tables import CHECKINS, Tables
 
@@ -83,10 +83,10 @@ def _city(
 
     start = end.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS - 1)
     noons = (start.replace(hour=12, tzinfo=ZoneInfo(zone)) + timedelta(days=day) for day in range(DAYS))
-    midnights = np.array([int(noon.timestamp()) - DAY // 2 for noon in noons])
+    midnights = np.array([int(noon.timestamp()) - SECONDS_PER_DAY // 2 for noon in noons])
     # Some to spare, since some fall outside the year or repeat.
     person, venue, local = Year(random, city, residents, pairs, start.weekday()).visits(checkins * 9 // 8 + 20)
-    day, second = np.divmod(local, DAY)
+    day, second = np.divmod(local, SECONDS_PER_DAY)
     rows = pl.DataFrame({"person": person, "venue": venue, "time": midnights[day % DAYS] + second})
     rows = rows.filter(pl.Series((day >= 0) & (day < DAYS)), pl.col("time") < end.timestamp())
     rows = rows.unique(maintain_order=True)

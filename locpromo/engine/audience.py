@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from locpromo.engine.chance import chance_range, counts_by
-from locpromo.engine.network import DAY
+from locpromo.engine.network import SECONDS_PER_DAY
 
 UNITS = {"week": "w", "month": "mo", "quarter": "q"}
 PERIODS = 12
@@ -204,7 +204,7 @@ def rhythm(visits: pl.DataFrame, zone: ZoneInfo, crowd: int) -> Rhythm:
     busy = [day for day, count in enumerate(weekdays) if _bounds(count, crowd)[0] > most]
     quiet = [day for day, count in enumerate(weekdays) if _bounds(count, crowd)[1] < least]
     # Dates with no time of day are stored as midnights, of which summer time makes two.
-    if (visits["seconds"] % DAY).n_unique() <= 2:
+    if (visits["seconds"] % SECONDS_PER_DAY).n_unique() <= 2:
         return Rhythm([], weekdays, busy, quiet, [], None)
     rush, lull = _rush(by_hour, hours, error_rate, crowd), _lull(by_hour, hours, error_rate, crowd)
     return Rhythm(hours, weekdays, busy, quiet, rush, lull)
@@ -291,7 +291,7 @@ def standing(own: pl.DataFrame, others: pl.DataFrame, venues: int, crowd: int) -
 
     def customers_of(visits: pl.DataFrame) -> pl.DataFrame:
         span = pl.col("seconds").max() - pl.col("seconds").min()
-        return visits.group_by("venue", "person").agg(back=span >= DAY // 2)
+        return visits.group_by("venue", "person").agg(back=span >= SECONDS_PER_DAY // 2)
 
     def came_back(customers: pl.DataFrame) -> float | None:
         back, once = customers.filter("back"), customers.filter(~pl.col("back"))

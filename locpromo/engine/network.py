@@ -14,8 +14,8 @@ from locpromo.engine.period import data_period
 from locpromo.engine.private_places import place_kind
 from locpromo.engine.store import stored
 
-HOUR = 3600
-DAY = 24 * HOUR
+SECONDS_PER_HOUR = 3600
+SECONDS_PER_DAY = 24 * SECONDS_PER_HOUR
 
 
 @stored("network")
@@ -114,7 +114,7 @@ class Network:
     @cached_property
     def checkins_by_day(self) -> tuple[np.ndarray, np.ndarray]:
         """The days that have a check-in, counted from 1970 in UTC, and how many each has."""
-        day = self.time // DAY
+        day = self.time // SECONDS_PER_DAY
         first = day.min(initial=0)
         counts = np.bincount(day - first)
         return first + np.flatnonzero(counts), counts[counts > 0]
@@ -153,7 +153,7 @@ def period_in_seconds(days: np.ndarray, counts: np.ndarray) -> tuple[int, int]:
     if not len(days):
         return 0, 0
     first, last = data_period(days, counts)
-    return first * DAY, (last + 1) * DAY - 1
+    return first * SECONDS_PER_DAY, (last + 1) * SECONDS_PER_DAY - 1
 
 
 def place_kinds(categories: sp.csr_array, names: Sequence[str]) -> np.ndarray:

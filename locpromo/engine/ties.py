@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from locpromo.engine.network import DAY, HOUR, Network
+from locpromo.engine.network import SECONDS_PER_DAY, SECONDS_PER_HOUR, Network
 
-WINDOW = HOUR  # between two arrivals that count as together
+WINDOW = SECONDS_PER_HOUR  # between two arrivals that count as together
 NEARBY_DAYS = 7  # before and after, which show how busy a venue usually is at that hour
-CROWD = 10  # strangers, from which a meeting says nothing
+MAX_STRANGERS = 10  # strangers, from which a meeting says nothing
 EVIDENCE = 1.0  # what one meeting in an otherwise empty place is worth; a tie needs more
 BEFRIENDED = 0.01  # with no more of the people in a friendship, ties are inferred
 
@@ -48,12 +48,12 @@ def tie_strengths(network: Network) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     """
     person, venue, moment = _arrivals(network)
     strangers = _strangers(moment)
-    quiet = np.flatnonzero(strangers < CROWD)
+    quiet = np.flatnonzero(strangers < MAX_STRANGERS)
     person, venue, moment, strangers = person[quiet], venue[quiet], moment[quiet], strangers[quiet]
 
     meetings = []
     first = np.arange(len(moment))
-    for gap in range(1, CROWD + 2):
+    for gap in range(1, MAX_STRANGERS + 2):
         first = first[first + gap < len(moment)]
         first = first[moment[first + gap] - moment[first] <= WINDOW]
         one, other = person[first], person[first + gap]
@@ -76,7 +76,7 @@ def _arrivals(network: Network) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     person, venue, time = network.person[order], network.venue[order], network.time[order]
     fresh = np.ones(len(time), bool)
     fresh[1:] = (np.diff(person) != 0) | (np.diff(venue) != 0) | (np.diff(time) > 2 * WINDOW)
-    span = time.max(initial=network.now) - time.min(initial=network.now) + 2 * NEARBY_DAYS * DAY
+    span = time.max(initial=network.now) - time.min(initial=network.now) + 2 * NEARBY_DAYS * SECONDS_PER_DAY
     moment = (venue.astype(np.int64) * span + time)[fresh]
     order = np.argsort(moment, kind="stable")
     return person[fresh][order], venue[fresh][order], moment[order]
@@ -92,5 +92,5 @@ def _strangers(moment: np.ndarray) -> np.ndarray:
     met = present > 1
     days = [day for day in range(-NEARBY_DAYS, NEARBY_DAYS + 1) if day]
     strangers = np.full(len(moment), np.inf)
-    strangers[met] = present[met] - 2 + sum(around(moment[met] + day * DAY) for day in days) / len(days)
+    strangers[met] = present[met] - 2 + sum(around(moment[met] + day * SECONDS_PER_DAY) for day in days) / len(days)
     return strangers

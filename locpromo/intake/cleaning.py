@@ -17,7 +17,7 @@ from locpromo.intake.options import Options
 from locpromo.intake.places import PLACE, PLACED, check_positions, gather_venues
 from locpromo.intake.rows import SET_ASIDE, USABLE, Fault, Part, flag
 from locpromo.intake.tables import CHECKINS, FRIENDSHIPS, Tables
-from locpromo.intake.times import DAY, LOCAL, SECOND
+from locpromo.intake.times import LOCAL, MICROSECONDS_PER_DAY, MICROSECONDS_PER_SECOND
 from locpromo.intake.zones import settle_date_order, to_utc
 from locpromo.progress import Progress, silent
 
@@ -147,8 +147,8 @@ class Cleaning:
         if not self.options.timezone and any(map(_says_utc, part.sheets)):
             zone_notes = ["Times are in UTC, as their column's name says.", *zone_notes[rows["zone"].count() == 0 :]]
         self.notes += notes + zone_notes
-        earliest = int(datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC).timestamp()) * SECOND
-        latest = int(time.time() + limits.HOURS_AHEAD * 3600) * SECOND
+        earliest = int(datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC).timestamp()) * MICROSECONDS_PER_SECOND
+        latest = int(time.time() + limits.HOURS_AHEAD * 3600) * MICROSECONDS_PER_SECOND
         rows = rows.drop("zone").with_columns(time=instants)
         return flag(rows, (Fault.ODD_ZONE, when.is_null()), (Fault.ODD_TIME, ~when.is_between(earliest, latest)))
 
@@ -219,7 +219,7 @@ class Cleaning:
 
     def _check_latest(self, checkins: pl.DataFrame) -> None:
         latest = checkins["time"].to_physical().top_k(len(checkins) // 1000 + 2).sort()
-        if len(checkins) > ENOUGH_TO_JUDGE and latest[-1] - latest[0] > 365 * DAY:
+        if len(checkins) > ENOUGH_TO_JUDGE and latest[-1] - latest[0] > 365 * MICROSECONDS_PER_DAY:
             self.notes.append(
                 f"The latest check-in, on {checkins['time'].dt.date().max()!s}, is over a year after nearly all the "
                 "others. Models take it as the present, so correct it if it is a mistake."

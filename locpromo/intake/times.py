@@ -10,8 +10,8 @@ import polars as pl
 from locpromo.intake import limits
 from locpromo.intake.options import is_zone
 
-SECOND = 10**6
-DAY = 86400 * SECOND
+MICROSECONDS_PER_SECOND = 10**6
+MICROSECONDS_PER_DAY = 86400 * MICROSECONDS_PER_SECOND
 LOCAL = ""
 
 # `time` is in microseconds since 1970, on the clocks of `zone`: null for UTC, LOCAL, a zone's name, or an abbreviation.
@@ -88,11 +88,15 @@ def _numbers(text: pl.Series) -> pl.DataFrame:
     whole, value = pl.lit(text.cast(pl.Int64, strict=False)), pl.lit(number)
     low, high = (limits.FIRST_YEAR - 1970) * 365 * 86400, 130 * 365 * 86400
     days = value.is_between(25569 + low / 86400, 25569 + high / 86400)
-    time = pl.when(days).then(((value - 25569) * 86400).round().cast(pl.Int64, strict=False) * SECOND)
+    time = pl.when(days).then(((value - 25569) * 86400).round().cast(pl.Int64, strict=False) * MICROSECONDS_PER_SECOND)
     for unit in (1, 10**3, 10**6, 10**9):
-        exact = whole * (SECOND // unit) if unit <= SECOND else whole // (unit // SECOND)
+        exact = (
+            whole * (MICROSECONDS_PER_SECOND // unit)
+            if unit <= MICROSECONDS_PER_SECOND
+            else whole // (unit // MICROSECONDS_PER_SECOND)
+        )
         time = time.when(value.is_between(low * unit, high * unit)).then(  # type: ignore[assignment]
-            pl.coalesce(exact, (value * (SECOND / unit)).round().cast(pl.Int64, strict=False))
+            pl.coalesce(exact, (value * (MICROSECONDS_PER_SECOND / unit)).round().cast(pl.Int64, strict=False))
         )
     times, zone = pl.select(time=time, zone=pl.when(days).then(pl.lit(LOCAL)))
     return _frame(times, times, zone)
@@ -112,7 +116,7 @@ def _spelled(text: pl.Series) -> pl.DataFrame:
     valid = (minute < 60) & (second <= 60) & ((hour < 24) | ((hour == 24) & (minute + second == 0)))
     hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
-    clock = pl.when(valid).then((hour * 3600 + minute * 60 + second) * SECOND + fraction)
+    clock = pl.when(valid).then((hour * 3600 + minute * 60 + second) * MICROSECONDS_PER_SECOND + fraction)
     return parts.join(rests.hstack(days), on=["before", "after"], how="left", maintain_order="left").select(
         time=pl.col("day") + clock,
         month_first=pl.col("month_first") + clock,
@@ -165,7 +169,9 @@ def _readings(words: list[str]) -> tuple[list[tuple[int, int, int]], bool]:
 
 def _start(year: int, month: int, day: int, offset_minutes: int) -> int | None:
     try:
-        return (date(year, month, day) - date(1970, 1, 1)).days * DAY - offset_minutes * 60 * SECOND
+        return (
+            date(year, month, day) - date(1970, 1, 1)
+        ).days * MICROSECONDS_PER_DAY - offset_minutes * 60 * MICROSECONDS_PER_SECOND
     except (ValueError, OverflowError):
         return None
 

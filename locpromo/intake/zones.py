@@ -6,7 +6,7 @@ import polars as pl
 
 from locpromo.errors import Refusal
 from locpromo.intake.advice import Advice
-from locpromo.intake.times import DAY, LOCAL
+from locpromo.intake.times import LOCAL, MICROSECONDS_PER_DAY
 
 ORDERS = {"dmy": "day first", "mdy": "month first"}
 
@@ -54,7 +54,7 @@ def to_utc(rows: pl.DataFrame, places: pl.DataFrame, timezone: str | None) -> tu
     instants, notes, changes, local_zones = rows["time"].clone(), [], 0, set()
     for (zone, clocks), group in zoned.drop("venue_id").partition_by("zone", "clocks", as_dict=True).items():
         clocks = zone if "/" in zone else clocks
-        wall = group["time"].clip(0, 200 * 365 * DAY).cast(pl.Datetime("us"))
+        wall = group["time"].clip(0, 200 * 365 * MICROSECONDS_PER_DAY).cast(pl.Datetime("us"))
         instant = wall.dt.replace_time_zone(clocks, ambiguous="null", non_existent="null")
         changes += instant.null_count()
         if instant.has_nulls():
@@ -66,7 +66,7 @@ def to_utc(rows: pl.DataFrame, places: pl.DataFrame, timezone: str | None) -> tu
             local_zones.add(clocks)
         elif "/" not in zone:
             now, soon = (instant.dt.offset_by(shift).dt.to_string("%Z") == zone for shift in ("0h", "1h"))
-            utc = pl.select(pl.when(now).then(utc).when(soon).then(utc + DAY // 24)).to_series()
+            utc = pl.select(pl.when(now).then(utc).when(soon).then(utc + MICROSECONDS_PER_DAY // 24)).to_series()
         instants.scatter(group["index"], utc)
     if local_zones and timezone:
         notes.append(f"Times with no zone were read as {timezone}, as chosen.")
@@ -81,7 +81,7 @@ def to_utc(rows: pl.DataFrame, places: pl.DataFrame, timezone: str | None) -> tu
         )
     if changes:
         notes.append(f"Times in an hour that the clocks skipped or repeated ({changes:,}) keep the earlier offset.")
-    if local_zones and (zoned["time"] % DAY == 0).all():
+    if local_zones and (zoned["time"] % MICROSECONDS_PER_DAY == 0).all():
         notes.append("Dates have no time of day, so each is stored as its midnight, and a day's visits count once.")
     return instants, notes
 

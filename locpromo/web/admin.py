@@ -21,7 +21,7 @@ class BoundedPaginator(Paginator):
         return self.object_list.order_by().values("pk")[:COUNT_LIMIT].count()  # type: ignore[attr-defined]
 
 
-class Window(admin.ModelAdmin):
+class ReadOnlyAdmin(admin.ModelAdmin):
     """Nothing here counts, sorts or joins a whole table."""
 
     paginator = BoundedPaginator
@@ -61,4 +61,4 @@ def register_the_rest() -> None:
         if registered and not ours:
             admin.site.unregister(model)
         if ours != registered and model is not Group:  # roles decide everything, so groups mean nothing
-            admin.site.register(model, Window)
+            admin.site.register(model, ReadOnlyAdmin)

@@ -22,7 +22,7 @@ from apps.datasets.services import add_tables
 from apps.jobs.models import Job
 from apps.jobs.services import submit
 from apps.outbox.models import Message
-from apps.promotions.launch import fingerprint
+from apps.planning.launch import fingerprint
 from apps.schedules.models import Alert
 from apps.schedules.services import set_schedule
 from apps.venues import claims
@@ -208,7 +208,7 @@ def decline_request(world):
     return Action(world.admin, "/requests/", decline, logged("ownership", world.admin), "is declined", "[Dd]eclined")
 
 
-@posts_to("promotions:launch")
+@posts_to("planning:launch")
 def launch(world):
     page = f"/venues/{world.venue.pk}/launch/?k=4&plan={fingerprint(planned(world, k=4))}"
     effects, typed = logged("campaign", world.owner), {"offer": "A bun", "cap": "7"}

@@ -15,7 +15,7 @@ OWNERS_PAGES = (
     "home",
     "venues:search",
     "venues:pin",
-    "promotions:",
+    "planning:",
     "insights:venue",
     "campaigns:",
     "accounts:account",

@@ -7,10 +7,10 @@ from locpromo.demo import generate
 from locpromo.engine.fitting import Training
 from locpromo.engine.frames import network_from_frames
 from locpromo.engine.influence import INFLUENCE_MODELS
-from locpromo.engine.network import DAY, Network
-from locpromo.engine.recommend import RECOMMENDERS, Live, recommend_all
+from locpromo.engine.network import SECONDS_PER_DAY, Network
+from locpromo.engine.recommend import RECOMMENDERS, LiveOverlay, recommend_all
 
-YEARS = 4000 * DAY
+YEARS = 4000 * SECONDS_PER_DAY
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def strayed(clean):
             people=network.people,
             person=np.r_[network.person, network.person[repeated]],
             venue=np.r_[network.venue, network.venue[repeated]],
-            time=np.r_[network.time, network.now + np.array([-YEARS, YEARS, YEARS + DAY])],
+            time=np.r_[network.time, network.now + np.array([-YEARS, YEARS, YEARS + SECONDS_PER_DAY])],
             lat=network.lat,
             lon=network.lon,
             friendships=network.friends.tocoo().coords,
@@ -66,7 +66,7 @@ def test_chances_of_following_stay_much_the_same(clean, strayed, name):
 def test_a_live_stray_counts_as_made_at_the_end_until_the_network_resumes(clean):
     model, network = RECOMMENDERS["learned"].train(clean), clean.network
     people = np.flatnonzero(network.active)[:10]
-    on_time, late = Live(network), Live(network)
+    on_time, late = LiveOverlay(network), LiveOverlay(network)
     for live, time in ((on_time, network.period[1]), (late, network.now + YEARS)):
         live.add_checkins(people, np.arange(10), np.full(10, time))
     assert overlap(top_ten(model, on_time)[people], top_ten(model, late)[people]) > 0.9

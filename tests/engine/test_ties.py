@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from locpromo.demo import generate
 from locpromo.engine.frames import network_from_frames
-from locpromo.engine.network import DAY, HOUR, Network
-from locpromo.engine.ties import CROWD, NEARBY_DAYS, WINDOW, infer_ties, tie_strengths
+from locpromo.engine.network import SECONDS_PER_DAY, SECONDS_PER_HOUR, Network
+from locpromo.engine.ties import MIN_GROUP_SIZE, NEARBY_DAYS, WINDOW, infer_ties, tie_strengths
 
 
 def network_of(visits):
@@ -34,13 +34,19 @@ def slow_strengths(visits):
 
     def strangers(venue, time):
         days = range(-NEARBY_DAYS, NEARBY_DAYS + 1)
-        there = [sum(v == venue and abs(time + day * DAY - t) <= WINDOW for _, v, t in arrivals) for day in days]
+        there = [
+            sum(v == venue and abs(time + day * SECONDS_PER_DAY - t) <= WINDOW for _, v, t in arrivals) for day in days
+        ]
         present = there.pop(NEARBY_DAYS)
         return present - 2 + np.mean(there)
 
     weights = defaultdict(list)
     for (one, venue, time), (other, v, t) in combinations(sorted(arrivals), 2):
-        if venue == v and abs(time - t) <= WINDOW and (crowd := max(strangers(venue, time), strangers(v, t))) < CROWD:
+        if (
+            venue == v
+            and abs(time - t) <= WINDOW
+            and (crowd := max(strangers(venue, time), strangers(v, t))) < MIN_GROUP_SIZE
+        ):
             weights[one, other, venue].append(1 / (1 + crowd))
     strengths = defaultdict(float)
     for (one, other, _), meetings in weights.items():
@@ -48,7 +54,11 @@ def slow_strengths(visits):
     return strengths
 
 
-TIMES = st.builds(lambda day, half: day * DAY + half * HOUR // 2, st.sampled_from([0, 1, 7, 8]), st.integers(0, 6))
+TIMES = st.builds(
+    lambda day, half: day * SECONDS_PER_DAY + half * SECONDS_PER_HOUR // 2,
+    st.sampled_from([0, 1, 7, 8]),
+    st.integers(0, 6),
+)
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
@@ -63,16 +73,18 @@ def test_strengths_match_a_slow_version(visits):
 def test_one_meeting_is_no_tie_and_two_are():
     once = [(0, 0, 0), (1, 0, 60), (1, 0, 120)]
     assert ties_of(once) == []
-    assert ties_of([*once, (0, 1, DAY), (1, 1, DAY + 60)]) == [(0, 1)]
+    assert ties_of([*once, (0, 1, SECONDS_PER_DAY), (1, 1, SECONDS_PER_DAY + 60)]) == [(0, 1)]
 
 
 def test_meetings_in_a_crowd_make_no_tie():
-    assert ties_of([(person, venue, venue * DAY + person) for person in range(8) for venue in range(3)]) == []
+    assert (
+        ties_of([(person, venue, venue * SECONDS_PER_DAY + person) for person in range(8) for venue in range(3)]) == []
+    )
 
 
 def test_meetings_at_an_hour_that_is_always_busy_make_no_tie():
-    pair = [(person, venue, 7 * DAY) for person in (0, 1) for venue in (0, 1)]
-    usual = [(2 + day * 4 + n, venue, day * DAY) for day in range(7) for n in range(4) for venue in (0, 1)]
+    pair = [(person, venue, 7 * SECONDS_PER_DAY) for person in (0, 1) for venue in (0, 1)]
+    usual = [(2 + day * 4 + n, venue, day * SECONDS_PER_DAY) for day in range(7) for n in range(4) for venue in (0, 1)]
     assert ties_of(pair) == [(0, 1)]
     assert ties_of(pair + usual) == []
 

@@ -14,7 +14,7 @@ from locpromo.engine.evaluation.influence_curves import ratio
 from locpromo.engine.evaluation.recommend import judged_people
 from locpromo.engine.evaluation.study import CONTROLS
 from locpromo.engine.fitting import Training
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.recommend import recommend_all
 from locpromo.engine.ties import split_with_ties
 from locpromo.progress import Progress, part, silent
@@ -54,7 +54,9 @@ class HeldOut:
 
     def __init__(self, network: Network, seed: int, progress: Progress = silent) -> None:
         network = network.without_strays()
-        self.cut = int(np.clip(network.now - HELD_OUT_DAYS * DAY, network.time_at(0.75), network.time_at(0.9)))
+        self.cut = int(
+            np.clip(network.now - HELD_OUT_DAYS * SECONDS_PER_DAY, network.time_at(0.75), network.time_at(0.9))
+        )
         past, self.network = split_with_ties(network, self.cut)
         self.training = Training(past, seed, progress)
 

@@ -10,7 +10,7 @@ from locpromo.engine.influence.locate import fit_alpha
 from locpromo.engine.influence.location import best_neighbours, fit_location, likelihood_by_neighbours
 from locpromo.engine.influence.sparse import positions
 from locpromo.engine.influence.topics import TOPICS, category_profile, fit_tastes, fit_topics
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.report import Chart, Estimate, Report, Row, Series, Table
 
 LAG_DAYS = np.geomspace(1 / 1440, 1024, 22)  # the bins' edges, from a minute
@@ -63,7 +63,7 @@ def time_lags(training: Training, network: Network, cut: int) -> Report:
     order = np.lexsort((past.time, past.venue))
     person, venue, time = past.person[order], past.venue[order], past.time[order]
     pairs = np.flatnonzero((np.diff(venue) == 0) & (np.diff(person) != 0) & (np.diff(time) > 0))
-    days = np.clip(np.diff(time)[pairs] / DAY, LAG_DAYS[0], LAG_DAYS[-1])
+    days = np.clip(np.diff(time)[pairs] / SECONDS_PER_DAY, LAG_DAYS[0], LAG_DAYS[-1])
     are_friends = positions(past.friends, person[pairs], person[pairs + 1]) >= 0
     middles = np.sqrt(LAG_DAYS[1:] * LAG_DAYS[:-1]).tolist()
     series = [

@@ -28,7 +28,7 @@ _EXPERIMENTS_BY_TASK = {
 }
 EXPERIMENTS = {name: each for group in _EXPERIMENTS_BY_TASK.values() for name, each in group.items()}
 INFERRED = "The data has no friend list, so these figures rest on ties inferred from visits together before the cut."
-Part = tuple[str, float | None]  # a model or an experiment, and for a sweep one of its values
+StudyPart = tuple[str, float | None]  # a model or an experiment, and for a sweep one of its values
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Study:
         return cls(keys, names, catalogue.checked_parameters(parameters or {}, keys), splits, seed)
 
     @property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[StudyPart]:
         """By task, so that one fitted base serves many."""
         names = sorted([*self.models, *self.experiments], key=task_of_part)
         return [(name, value) for name in names for value in _swept(name) or [None]]
@@ -84,7 +84,7 @@ def task_of_part(name: str) -> str:
     return next((task for task, group in _EXPERIMENTS_BY_TASK.items() if name in group), catalogue.task_of(name))
 
 
-class Bench:
+class EvaluationRunner:
     """Runs a study's parts on one network. Parts on the same split share what they fit."""
 
     def __init__(self, study: Study, network: Network) -> None:
@@ -93,7 +93,7 @@ class Bench:
         self.study, self.network = study, network
         self._split: tuple[int, Training, Network] | None = None
 
-    def run(self, part: Part, progress: Progress = silent) -> Report:
+    def run(self, part: StudyPart, progress: Progress = silent) -> Report:
         name, value = part
         task = task_of_part(name)
         label = EXPERIMENTS[name].label if name in EXPERIMENTS else catalogue.label_of(name)

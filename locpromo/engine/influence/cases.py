@@ -9,9 +9,9 @@ import scipy.sparse as sp
 from locpromo.engine.fitting import Training
 from locpromo.engine.influence.sites import Outings
 from locpromo.engine.influence.sparse import entries, positions
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 
-HORIZON = 30 * DAY
+HORIZON = 30 * SECONDS_PER_DAY
 LEARNING_ROWS = 1_500_000
 
 
@@ -115,7 +115,7 @@ def hold_out(training: Training) -> Validation:
     network = training.network.without_strays()
     cut = network.now
     if len(network.time):
-        cut = np.clip(network.time_at(0.8), network.now - 90 * DAY, network.now - 45 * DAY)
+        cut = np.clip(network.time_at(0.8), network.now - 90 * SECONDS_PER_DAY, network.now - 45 * SECONDS_PER_DAY)
         cut = int(np.clip(cut, network.time_at(0.5), network.time_at(0.95)))
     past = network.before(cut)
     cases = find_cases(past, network, cut, LEARNING_ROWS, training.seed)

@@ -11,7 +11,7 @@ from locpromo.engine.influence.lags import MEMORY, times_by_visit
 from locpromo.engine.influence.sites import UNKNOWN, Outings, Site
 from locpromo.engine.influence.sparse import largest_in_rows, row_numbers, with_values
 from locpromo.engine.kernels import in_blocks, kernel
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.records import as_columns, record_type
 from locpromo.engine.store import stored
 
@@ -93,9 +93,9 @@ def measure_habits(training: Training) -> Habits:
     active = network.active
     earliest, latest = network.trail_start[:-1][active], network.trail_start[1:][active] - 1
     idle, tenure, last_point = np.zeros(network.people), np.zeros(network.people), np.zeros((network.people, 3))
-    idle[active], tenure[active] = age[latest] / DAY, age[earliest] / DAY
+    idle[active], tenure[active] = age[latest] / SECONDS_PER_DAY, age[earliest] / SECONDS_PER_DAY
     last_point[active] = network.points[network.venue[latest]]
-    new_day = np.diff(age // DAY, prepend=0) != 0
+    new_day = np.diff(age // SECONDS_PER_DAY, prepend=0) != 0
     new_day[earliest] = True
 
     people = {
@@ -104,15 +104,17 @@ def measure_habits(training: Training) -> Habits:
         "places": np.diff(network.visits.indptr),
         "places_lately": np.bincount(person, recency, network.people),
         "friends": np.diff(network.friends.indptr),
-        "days_out": np.bincount(network.person[new_day], np.exp(-age[new_day] / (14 * DAY)), network.people),
+        "days_out": np.bincount(
+            network.person[new_day], np.exp(-age[new_day] / (14 * SECONDS_PER_DAY)), network.people
+        ),
     }
     venues = {"visitors": np.diff(network.visitors.indptr), "venue_days": np.zeros(network.venues)}
-    np.maximum.at(venues["venue_days"], venue, first_age / DAY)
+    np.maximum.at(venues["venue_days"], venue, first_age / SECONDS_PER_DAY)
     for days in (7, 30, 120):
-        novelty = np.exp(-first_age / (days * DAY))
+        novelty = np.exp(-first_age / (days * SECONDS_PER_DAY))
         people[f"new_places_{days}d"] = np.bincount(person, novelty, network.people)
         venues[f"newcomers_{days}d"] = np.bincount(venue, novelty, network.venues)
-    lately = np.exp(-age / (30 * DAY))
+    lately = np.exp(-age / (30 * SECONDS_PER_DAY))
     venues["checkins_30d"] = np.bincount(network.venue, lately, network.venues)
     venues["loyalty"] = network.visitors.sum(axis=1) / (venues["visitors"] + 1)
     people["new_share"] = (people["new_places_30d"] + 0.5) / (np.bincount(network.person, lately, network.people) + 1)

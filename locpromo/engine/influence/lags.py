@@ -7,9 +7,9 @@ import numpy as np
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.kernels import in_blocks, kernel
-from locpromo.engine.network import DAY, HOUR
+from locpromo.engine.network import SECONDS_PER_DAY, SECONDS_PER_HOUR
 
-MEMORY = 60 * DAY  # the age at which an event has faded to 1/e
+MEMORY = 60 * SECONDS_PER_DAY  # the age at which an event has faded to 1/e
 EDGE_FIGURES = 10
 
 
@@ -101,9 +101,9 @@ def _compare(
                 shared += 1
                 rare += rarity[venues[theirs]]
                 follows += freshness * (gap > 0)
-                same_days += (freshness + 0.1) * (abs(gap) <= 3 * DAY)
+                same_days += (freshness + 0.1) * (abs(gap) <= 3 * SECONDS_PER_DAY)
                 by_visit[0 if gap > 0 else 1, ours] += 1
-                by_visit[2, ours] += abs(gap) <= 3 * HOUR
+                by_visit[2, ours] += abs(gap) <= 3 * SECONDS_PER_HOUR
 
                 passed, passed_ages, met = first, 0.0, 0.0  # the seed's check-ins before the friend's present one
                 for checkin in range(starts[theirs], starts[theirs + 1]):
@@ -115,12 +115,23 @@ def _compare(
                     number += passed - first
                     total += passed_ages - (passed - first) * ages[checkin]
                     least = min(least, lag)
-                    if lag <= HOUR or (passed < end and times[passed] - time <= HOUR):
+                    if lag <= SECONDS_PER_HOUR or (passed < end and times[passed] - time <= SECONDS_PER_HOUR):
                         met = math.exp(-ages[checkin] / MEMORY)
                 together += met
                 lately += met**4
             for other in range(friend_start[friend], friend_start[friend + 1]):
                 mutual += friend_of[friends[other]] == seed + 1
-            figures = number, total / DAY, least / DAY, shared, rare, follows, same_days, together, lately, mutual
+            figures = (
+                number,
+                total / SECONDS_PER_DAY,
+                least / SECONDS_PER_DAY,
+                shared,
+                rare,
+                follows,
+                same_days,
+                together,
+                lately,
+                mutual,
+            )
             for row, value in enumerate(figures):
                 by_edge[row, edge] = value

@@ -8,13 +8,13 @@ from locpromo.engine.fitting import Training
 from locpromo.engine.influence.cases import LEARNING_ROWS, Cases, find_cases, hold_out, thin
 from locpromo.engine.influence.features import Features, measure_features
 from locpromo.engine.influence.sparse import positions
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.trees import Examples
 
 CUT_SHARES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2)  # of the check-ins
 CHECKIN_BUDGET = 5_000_000  # over all cuts, so a big network, which has follows to spare, gets fewer
 NEGATIVES = 70_000  # over all cuts
-SOON = 7 * DAY
+SOON = 7 * SECONDS_PER_DAY
 
 
 @dataclass(frozen=True)

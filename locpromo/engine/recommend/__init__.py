@@ -8,7 +8,7 @@ from locpromo.engine.recommend.filters import Filters
 from locpromo.engine.recommend.igslr import fit_igslr
 from locpromo.engine.recommend.learned.model import fit_learned
 from locpromo.engine.recommend.lists import MAX_K, Recommendation, map_order, recommend_all, recommend_one
-from locpromo.engine.recommend.live import Live
+from locpromo.engine.recommend.live import LiveOverlay
 from locpromo.engine.recommend.lore import DECAY, GAP_DAYS, fit_lore
 from locpromo.engine.recommend.popular import TREND_DAYS, fit_popular, fit_trending
 from locpromo.engine.recommend.recommender import Lists, Recommender
@@ -19,7 +19,7 @@ __all__ = [
     "RECOMMENDERS",
     "Filters",
     "Lists",
-    "Live",
+    "LiveOverlay",
     "Recommendation",
     "Recommender",
     "map_order",

@@ -12,7 +12,7 @@ from locpromo.engine.network import Network
 from locpromo.engine.private_places import may_show
 from locpromo.engine.recommend.atlas import Atlas, Index, popular_near
 from locpromo.engine.recommend.filters import ALL_VENUES, Filters, Sieve, categories_named, make_sieve, passes
-from locpromo.engine.recommend.live import Live
+from locpromo.engine.recommend.live import LiveOverlay
 from locpromo.engine.recommend.recommender import Lists, Reason, Recommender, Request
 from locpromo.engine.recommend.rows import Rows, row
 from locpromo.engine.recommend.scene import Scene, scene_of
@@ -42,7 +42,7 @@ def recommend_all(
     people: np.ndarray,
     k: int,
     progress: Progress = silent,
-    live: Live | None = None,
+    live: LiveOverlay | None = None,
     *,
     claimed: Sequence[int] | np.ndarray = (),
     unfiltered: bool = False,
@@ -85,7 +85,7 @@ def recommend_one(
     k: int,
     *,
     filters: Filters = NO_FILTERS,
-    live: Live | None = None,
+    live: LiveOverlay | None = None,
     claimed: Sequence[int] | np.ndarray = (),
     unfiltered: bool = False,
 ) -> list[Recommendation]:
@@ -141,7 +141,7 @@ def plain_request(network: Network, homes: np.ndarray, atlas: Atlas) -> Request:
 
 @contextmanager
 def _request(
-    model: Recommender, live: Live | None, claimed: Sequence[int] | np.ndarray, unfiltered: bool
+    model: Recommender, live: LiveOverlay | None, claimed: Sequence[int] | np.ndarray, unfiltered: bool
 ) -> Iterator[Request]:
     network = model.network
     if live is None:
@@ -154,7 +154,7 @@ def _request(
         yield Request(live.scene(), live.transitions, model.atlas.index, _sieve(live, claimed, unfiltered))
 
 
-def _sieve(current: Network | Live, claimed: Sequence[int] | np.ndarray, unfiltered: bool) -> Sieve:
+def _sieve(current: Network | LiveOverlay, claimed: Sequence[int] | np.ndarray, unfiltered: bool) -> Sieve:
     if unfiltered:
         return make_sieve(current.categories, np.ones(current.venues, bool))
     has_owner, claimed = np.zeros(current.venues, bool), np.asarray(claimed, np.int64)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from locpromo.engine.geo import to_points
 from locpromo.engine.kernels import helper, kernel
-from locpromo.engine.network import DAY, Network, ones_at, period_in_seconds, place_kinds
+from locpromo.engine.network import SECONDS_PER_DAY, Network, ones_at, period_in_seconds, place_kinds
 from locpromo.engine.recommend.rows import LENGTH, Editor, Rows, grown, insert, row
 from locpromo.engine.recommend.scene import Scene, find_homes, network_homes, scene_of
 from locpromo.engine.recommend.transitions import TransitionGraph
@@ -19,7 +19,7 @@ from locpromo.errors import Refusal
 ORIGIN, DESTINATION, GAP, CHANGE = range(4)
 
 
-class Live:
+class LiveOverlay:
     """New rows, corrected venues and erased people, laid over a network that is left untouched.
 
     One instance serves every model of that network. Feeding it and recommending from it both hold `lock`.
@@ -100,7 +100,7 @@ class Live:
             with self._recounting_visitors(people):
                 self._record(_insert_checkins(self._trails.rows, people, venue, time), people)
             if len(time):
-                self._checkins_by_day.update((time // DAY).tolist())
+                self._checkins_by_day.update((time // SECONDS_PER_DAY).tolist())
                 self._period = period_in_seconds(*np.array(sorted(self._checkins_by_day.items())).T)
 
     def remove_people(self, people: ArrayLike) -> None:

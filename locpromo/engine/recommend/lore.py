@@ -7,7 +7,7 @@ import numpy as np
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.kernels import kernel
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.recommend.atlas import Atlas, fit_atlas
 from locpromo.engine.recommend.evidence import friends_phrase, friends_who_went, predecessors
 from locpromo.engine.recommend.factors import COLUMNS, SEQUENCE, SOCIAL, add_sequence, add_social, closeness, footprint
@@ -41,7 +41,7 @@ class Lore:
         if self.sequential:
             counts = self.graph.counts
             facts["Transitions"] = f"{counts.data.sum(dtype=float):,.0f} between {counts.nnz:,} pairs of venues"
-            facts["Longest gap in a transition"] = f"{self.graph.max_gap / DAY * 24:g} hours"
+            facts["Longest gap in a transition"] = f"{self.graph.max_gap / SECONDS_PER_DAY * 24:g} hours"
             facts["Decay rate"] = "only the latest check-in counts" if self.decay is None else f"{self.decay:g}"
         if self.geosocial:
             facts["People with a friend"] = f"{np.count_nonzero(np.diff(self.network.friends.indptr)):,}"

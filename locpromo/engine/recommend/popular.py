@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from locpromo.engine.fitting import Training
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.recommend.atlas import Atlas, build_atlas, fit_atlas
 from locpromo.engine.recommend.lists import fill_popular
 from locpromo.engine.recommend.recommender import Lists, Reason, Request
@@ -49,7 +49,7 @@ def fit_popular(training: Training) -> Popular:
 def fit_trending(training: Training, memory_days: float = TREND_DAYS) -> Popular:
     """Each visitor counts by the sum of their visits' fading weights, and at most once."""
     network = training.network
-    weights = np.exp(np.maximum(-network.age(network.time) / (memory_days * DAY), -10))
+    weights = np.exp(np.maximum(-network.age(network.time) / (memory_days * SECONDS_PER_DAY), -10))
     faded = sp.csr_array((weights, (network.person, network.venue)), shape=network.visits.shape)
     atlas = build_atlas(network, np.bincount(faded.indices, np.minimum(faded.data, 1), network.venues).astype(float))
     return Popular(network, training.once(fit_homes), atlas, memory_days)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from locpromo.engine.fitting import Training
-from locpromo.engine.network import DAY
+from locpromo.engine.network import SECONDS_PER_DAY
 from locpromo.engine.store import stored
 
 
@@ -18,7 +18,7 @@ class TransitionGraph:
 
 
 def fit_transitions(training: Training, gap_days: float) -> TransitionGraph:
-    network, max_gap = training.network, gap_days * DAY
+    network, max_gap = training.network, gap_days * SECONDS_PER_DAY
     step = np.flatnonzero((np.diff(network.person) == 0) & (np.diff(network.time) <= max_gap))
     pairs = network.venue[step], network.venue[step + 1]
     return TransitionGraph(max_gap, sp.csr_array((np.ones(len(step), np.float32), pairs), shape=(network.venues,) * 2))

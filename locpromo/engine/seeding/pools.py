@@ -9,7 +9,7 @@ import numpy as np
 from locpromo.engine.geo import arc_km, distances_km, squared_chords
 from locpromo.engine.influence import Site
 from locpromo.engine.kernels import kernel
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.errors import Refusal
 
 POOLS = {"nearby": "People seen nearby lately", "customers": "People who have been here", "everyone": "Everyone"}
@@ -66,7 +66,7 @@ def _closest_approach(network: Network, site: Site, days: int | None) -> np.ndar
     """(people,) How near each person has come in the last `days`, in km."""
     known = _approaches.setdefault(site, {})
     if (network, days) not in known:
-        since = network.now - days * DAY if days else np.iinfo(np.int64).min
+        since = network.now - days * SECONDS_PER_DAY if days else np.iinfo(np.int64).min
         trails = network.trail_start, network.venue, network.time
         known[network, days] = _closest(*trails, squared_chords(network.points, site.points[0]), since)
     return known[network, days]

@@ -7,8 +7,8 @@ from django.test import RequestFactory
 from apps.campaigns import services, till
 from apps.campaigns.models import Campaign
 from apps.datasets.people import set_opted_out
-from apps.promotions import history, launch
-from apps.promotions.wishes import Wishes
+from apps.planning import history, launch
+from apps.planning.wishes import Wishes
 from apps.venues.zones import zone_of
 from locpromo.errors import Refusal
 from tests.campaigns import aged, at_once, counted, launched, planned
@@ -35,7 +35,7 @@ def test_the_api_launches_the_people_that_it_previewed(shop, api):
 def test_a_plan_that_changed_is_not_launched(shop, api, visit):
     plan = planned(shop)
     button = render_to_string(
-        "promotions/_launch_button.html", {"plan": plan, "venue": shop.venue}, RequestFactory().get("/")
+        "planning/_launch_button.html", {"plan": plan, "venue": shop.venue}, RequestFactory().get("/")
     )
     address, asked = button.split('href="')[1].split('"')[0], {"plan": launch.fingerprint(plan), "offer": "A bun"}
     assert "has changed" not in visit(shop.owner).get(address).text

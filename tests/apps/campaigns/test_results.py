@@ -10,7 +10,7 @@ from apps.campaigns import control, results, services
 from apps.campaigns.models import Campaign, Circle, Code, Invitation
 from apps.datasets import services as datasets
 from apps.datasets.models import Dataset, Person
-from apps.promotions.launch_demo import add_demo_campaigns
+from apps.planning.launch_demo import add_demo_campaigns
 from apps.venues.claims import owned_by
 from tests.campaigns import aged, counted, launched
 from tests.support import eventually

@@ -10,7 +10,7 @@ from locpromo.engine.evaluation import gate
 from locpromo.engine.evaluation.gate import Lead
 from locpromo.engine.evaluation.influence import cases_after
 from locpromo.engine.frames import network_from_frames
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.runtime.native import load_openmp
 
 
@@ -59,7 +59,7 @@ def test_the_influence_figure_is_the_auc(network):
 
 def test_a_stray_date_in_the_future_does_not_empty_the_held_out_period(network):
     time = network.time.copy()
-    time[-1] += 3650 * DAY
+    time[-1] += 3650 * SECONDS_PER_DAY
     assert np.mean(time >= gate.HeldOut(replace(network, time=time), 0).cut) == pytest.approx(0.1, abs=0.01)
 
 

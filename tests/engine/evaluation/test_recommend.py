@@ -4,9 +4,9 @@ import pytest
 from locpromo.engine.evaluation import recommend
 from locpromo.engine.evaluation.recommend import evaluate_recommender
 from locpromo.engine.evaluation.recommend_experiments import EXPERIMENTS, sweep_gap
-from locpromo.engine.evaluation.study import Bench, Study
+from locpromo.engine.evaluation.study import EvaluationRunner, Study
 from locpromo.engine.fitting import Training
-from locpromo.engine.network import HOUR, Network
+from locpromo.engine.network import SECONDS_PER_HOUR, Network
 from locpromo.engine.recommend import RECOMMENDERS, recommend_all
 from locpromo.engine.report import Estimate, merge
 from locpromo.errors import Refusal
@@ -19,7 +19,7 @@ def split():
         people=200,
         person=(random.random(3000) ** 3 * 200).astype(int),
         venue=(random.random(3000) ** 3 * 400).astype(int),
-        time=random.integers(600, size=3000) * HOUR,
+        time=random.integers(600, size=3000) * SECONDS_PER_HOUR,
         lat=random.normal(0, 0.02, 400),
         lon=random.normal(0, 0.02, 400),
         friendships=tuple(random.integers(200, size=(2, 900))),
@@ -101,4 +101,4 @@ def test_a_sweeps_point_is_lore_with_that_setting(split, experiment, chart, seri
 def test_a_sweep_in_parts_has_the_curves_of_a_whole_one(split):
     study, whole = Study.of(experiments=["gap-sweep"]), sweep_gap(*split)
     assert len(study.parts) == len(whole.charts[0].series[0].x) > 1
-    assert study.gather(Bench(study, split[1]).run(part) for part in study.parts) == whole
+    assert study.gather(EvaluationRunner(study, split[1]).run(part) for part in study.parts) == whole

@@ -8,7 +8,7 @@ from locpromo.demo import generate
 from locpromo.engine.fitting import Training
 from locpromo.engine.frames import network_from_frames
 from locpromo.engine.influence import INFLUENCE_MODELS
-from locpromo.engine.network import DAY, HOUR, Network
+from locpromo.engine.network import SECONDS_PER_DAY, SECONDS_PER_HOUR, Network
 
 
 @cache
@@ -39,7 +39,8 @@ def hamlet(seed=0, people=12, venues=15, checkins=200, east=10.0, **changes):
         "people": people,
         "person": random.integers(people - 1, size=checkins),
         "venue": random.integers(venues - 1, size=checkins),
-        "time": random.integers(100, size=checkins) * DAY + random.integers(4, size=checkins) * HOUR,
+        "time": random.integers(100, size=checkins) * SECONDS_PER_DAY
+        + random.integers(4, size=checkins) * SECONDS_PER_HOUR,
         "lat": 50 + random.normal(0, 0.02, venues),
         "lon": (east + random.normal(0, 0.02, venues) + 180) % 360 - 180,
         "friendships": tuple(random.integers(people, size=(2, 3 * people))),

@@ -3,13 +3,13 @@ import pytest
 
 from locpromo.engine.influence.calibration import USUAL_LOG_ODDS, fit_logistic, sigmoid
 from locpromo.engine.influence.cases import HORIZON, Cases, exposure, find_cases, thin
-from locpromo.engine.network import DAY
+from locpromo.engine.network import SECONDS_PER_DAY
 from tests.engine.influence.networks import checkins_of, hamlet, pairs_of_friends
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_cases_are_first_visits_after_the_cut_with_a_row_for_each_friend(seed):
-    network, cut = hamlet(seed, checkins=150), 30 * DAY
+    network, cut = hamlet(seed, checkins=150), 30 * SECONDS_PER_DAY
     past, literal = network.before(cut), {}
     for person, friend in pairs_of_friends(past):
         firsts = {venue: time for venue, time in reversed(checkins_of(network, person)) if time >= cut}
@@ -26,15 +26,15 @@ def test_cases_are_first_visits_after_the_cut_with_a_row_for_each_friend(seed):
 
 def test_a_sample_of_cases_keeps_each_case_whole():
     network = hamlet()
-    past = network.before(30 * DAY)
-    whole, sample = (find_cases(past, network, 30 * DAY, rows, seed=0) for rows in (10**6, 150))
+    past = network.before(30 * SECONDS_PER_DAY)
+    whole, sample = (find_cases(past, network, 30 * SECONDS_PER_DAY, rows, seed=0) for rows in (10**6, 150))
     assert 75 < len(sample) < 250 < len(whole)
     assert np.array_equal(sample.edge, whole.edge[np.isin(whole.case, sample.case)])
 
 
 def test_exposure_recovers_the_30_day_rate_from_rows_that_were_cut_short():
     random, rows = np.random.default_rng(0), 400_000
-    lag, watched = random.exponential(20 * DAY, rows), random.uniform(0, 40 * DAY, rows)
+    lag, watched = random.exponential(20 * SECONDS_PER_DAY, rows), random.uniform(0, 40 * SECONDS_PER_DAY, rows)
     will_follow = random.random(rows) < 0.02
     followed, unused = will_follow & (lag <= watched), np.zeros(rows)
     cases = Cases(*[unused] * 6, watched, np.ones(rows, bool), followed, lag)

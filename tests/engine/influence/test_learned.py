@@ -15,7 +15,7 @@ from locpromo.engine.influence.lags import MEMORY, measure_lags
 from locpromo.engine.influence.model import Driver
 from locpromo.engine.influence.sites import Outings
 from locpromo.engine.influence.sketch import BY_SITE
-from locpromo.engine.network import HOUR
+from locpromo.engine.network import SECONDS_PER_HOUR
 from tests.engine.influence.networks import (
     checkins_of,
     city,
@@ -40,7 +40,9 @@ def test_signs_of_a_tie_match_their_definitions():
         ours, theirs = checkins_of(network, seed), checkins_of(network, friend)
         our_firsts, their_firsts = dict(reversed(ours)), dict(reversed(theirs))
         shared = our_firsts.keys() & their_firsts.keys()
-        met = {v: time for v, time in theirs if any(v == w and abs(time - then) <= HOUR for w, then in ours)}
+        met = {
+            v: time for v, time in theirs if any(v == w and abs(time - then) <= SECONDS_PER_HOUR for w, then in ours)
+        }
         follows = [their_firsts[venue] for venue in shared if their_firsts[venue] > our_firsts[venue]]
         faded = [sum(math.exp((time - network.now) / MEMORY) for time in times) for times in (met.values(), follows)]
         rare = sum(1 / network.visitors[[venue]].nnz for venue in shared)

@@ -24,7 +24,7 @@ from locpromo.engine.influence.location import (
 )
 from locpromo.engine.influence.sites import Outings
 from locpromo.engine.influence.topics import FOLDING_STEPS, fit_tastes, fit_topics
-from locpromo.engine.network import DAY
+from locpromo.engine.network import SECONDS_PER_DAY
 from tests.engine.influence.networks import checkins_of, city_training, hamlet, lags_between, pairs_of_friends
 
 
@@ -100,7 +100,7 @@ def test_temporal_correlation_comes_from_strictly_later_check_ins_at_the_same_ve
     rate = 1 / np.mean([lag for pair in lags for lag in pair])
     slow = [max(math.exp(-rate * min(pair, default=math.inf)), 0.2) for pair in lags]
     measured = measure_lags(Training(network))
-    assert measured.mean == pytest.approx(1 / rate / DAY)
+    assert measured.mean == pytest.approx(1 / rate / SECONDS_PER_DAY)
     assert temporal_correlation(measured, floor=0.2) == pytest.approx(slow, rel=1e-5)
 
 
@@ -135,7 +135,7 @@ def test_the_score_is_equation_1():
         location += (1 - beta[friend]) * everyone
         kinds = tastes.topics[network.categories[[venue]].indices]
         lift = (kinds @ tastes.mixes[friend]).mean() / (kinds @ usual_mix).mean() if len(kinds) else 1
-        least = min(lags_between(network, seed, friend), default=math.inf) / DAY
+        least = min(lags_between(network, seed, friend), default=math.inf) / SECONDS_PER_DAY
         correlation = max(math.exp(-least / measure_lags(training).mean), training.once(fit_floor))
         expected = (0.7 * location + 0.3 * everyone * lift) * correlation
         assert model.score([seed], [friend], [venue])[0][0] == pytest.approx(expected, rel=2e-3)

@@ -14,7 +14,7 @@ from locpromo.engine.influence.calibration import mixing_weight
 from locpromo.engine.influence.dmm import pareto_exponent
 from locpromo.engine.influence.gmm import LEAST_VARIANCE, STEPS, flatten
 from locpromo.engine.influence.locate import fit_floor
-from locpromo.engine.network import DAY
+from locpromo.engine.network import SECONDS_PER_DAY
 from tests.engine.influence.networks import checkins_of, hamlet, lags_between, pairs_of_friends
 
 NETWORK = hamlet(checkins=120)
@@ -116,6 +116,6 @@ def test_friend_count_favours_seeds_with_few_friends():
 def test_recent_activity_counts_the_friends_new_places_fading_over_a_month():
     def literal(_, friend, __):
         first_times = dict(reversed(checkins_of(NETWORK, friend))).values()
-        return 0.05 + sum(math.exp((time - NETWORK.now) / (30 * DAY)) for time in first_times)
+        return 0.05 + sum(math.exp((time - NETWORK.now) / (30 * SECONDS_PER_DAY)) for time in first_times)
 
     assert_scores("recent-activity", literal)

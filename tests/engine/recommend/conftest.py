@@ -4,7 +4,7 @@ import pytest
 from locpromo.demo import generate
 from locpromo.engine.fitting import Training
 from locpromo.engine.frames import network_from_frames
-from locpromo.engine.network import HOUR, Network
+from locpromo.engine.network import SECONDS_PER_HOUR, Network
 
 
 @pytest.fixture(scope="session")
@@ -30,7 +30,7 @@ def village():
             "people": people,
             "person": random.integers(people - 2, size=checkins),
             "venue": (random.random(checkins) ** 2 * (venues - 2)).astype(int),
-            "time": random.integers(60, size=checkins) * 6 * HOUR,
+            "time": random.integers(60, size=checkins) * 6 * SECONDS_PER_HOUR,
             "lat": random.normal(50, 0.05, venues),
             "lon": (random.normal(lon, 0.05, venues) + 180) % 360 - 180,
             "friendships": tuple(random.integers(people, size=(2, 2 * people))),
@@ -49,6 +49,8 @@ def tiny():
         person, venue, hour = np.reshape(checkins, (-1, 3)).T
         places = {"lat": np.arange(venues) * 0.003, "lon": np.zeros(venues)}
         pairs = tuple(np.reshape(friends, (-1, 2)).T)
-        return Network.build(people=people, person=person, venue=venue, time=hour * HOUR, friendships=pairs, **places)
+        return Network.build(
+            people=people, person=person, venue=venue, time=hour * SECONDS_PER_HOUR, friendships=pairs, **places
+        )
 
     return make

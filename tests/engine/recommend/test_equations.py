@@ -9,7 +9,7 @@ import pytest
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.recommend import RECOMMENDERS, recommend_all, recommend_one
 
 
@@ -19,7 +19,7 @@ class Paper:
         self.trails = [network.venue[network.trail(person)].tolist() for person in range(network.people)]
         self.tcount, self.ocount, latest = Counter(), Counter(), {}
         for person, venue, time in zip(network.person, network.venue, network.time, strict=True):  # Algorithm 1
-            if person in latest and time - latest[person][1] <= gap_days * DAY:
+            if person in latest and time - latest[person][1] <= gap_days * SECONDS_PER_DAY:
                 self.ocount[latest[person][0]] += 1
                 self.tcount[latest[person][0], venue] += 1
             latest[person] = venue, time
@@ -67,7 +67,7 @@ class Paper:
 
     def trending(self, person, venue):
         network = self.network
-        fading = np.exp((network.time - network.now) / (45 * DAY)) * (network.venue == venue)
+        fading = np.exp((network.time - network.now) / (45 * SECONDS_PER_DAY)) * (network.venue == venue)
         return sum(min(fading[network.person == visitor].sum(), 1) for visitor in range(network.people))
 
     def neighbours(self, person, venue):

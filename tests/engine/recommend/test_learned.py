@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.recommend import RECOMMENDERS, recommend_all, recommend_one
 from locpromo.engine.recommend.discoveries import find_discoveries
 from locpromo.engine.recommend.learned import ranker
@@ -43,9 +43,9 @@ def test_features_equal_their_definitions(village):
     trails = [network.venue[network.trail(someone)].tolist() for someone in range(network.people)]
     trail, times, friends = trails[person], network.time[network.trail(person)], network.friends[[person]].indices
     places, category = sorted(set(trail)), network.categories.indices
-    fading = np.exp((times - times[-1]) / (30 * DAY))
+    fading = np.exp((times - times[-1]) / (30 * SECONDS_PER_DAY))
     freshness = np.sqrt([fading[np.equal(trail, place)].sum() for place in places])
-    waits = np.r_[3 * DAY, np.minimum(np.diff(times) + 1, 3 * DAY)]
+    waits = np.r_[3 * SECONDS_PER_DAY, np.minimum(np.diff(times) + 1, 3 * SECONDS_PER_DAY)]
     stay = [waits[np.equal(trail, place)].sum() for place in places]
     chain = recommend_all(RECOMMENDERS["amc"].train(Training(network)), np.array([person]), 30)
     _, venues, features = candidates(knowledge, person)
@@ -56,7 +56,7 @@ def test_features_equal_their_definitions(village):
         firsts = [network.time[network.trail(p)][t.index(venue)] for p, t in enumerate(trails) if venue in t]
         expected = {
             "places": len(places),
-            "away_days": (network.now - times[-1]) / DAY,
+            "away_days": (network.now - times[-1]) / SECONDS_PER_DAY,
             "friend_count": len(friends),
             "sequence": chain.scores[chain.venues == venue].sum(),
             "friends": len(went),
@@ -70,8 +70,8 @@ def test_features_equal_their_definitions(village):
             "latest_km": km[places.index(trail[-1])],
             "visitors": len(firsts),
             "share": 1000 * len(firsts) / network.visits.nnz,
-            "age_days": (network.now - min(firsts)) / DAY,
-            "idle_days": (network.now - network.time[network.venue == venue].max()) / DAY,
+            "age_days": (network.now - min(firsts)) / SECONDS_PER_DAY,
+            "idle_days": (network.now - network.time[network.venue == venue].max()) / SECONDS_PER_DAY,
         }
         assert {name: values[FEATURES.index(name)] for name in expected} == pytest.approx(expected, rel=1e-4)
 

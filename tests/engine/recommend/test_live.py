@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from locpromo.engine import store
 from locpromo.engine.fitting import Training
-from locpromo.engine.network import HOUR, Network
-from locpromo.engine.recommend import RECOMMENDERS, Live, recommend_all, recommend_one
+from locpromo.engine.network import SECONDS_PER_HOUR, Network
+from locpromo.engine.recommend import RECOMMENDERS, LiveOverlay, recommend_all, recommend_one
 from locpromo.engine.recommend.lists import BLOCK
 from locpromo.engine.recommend.rows import row
 from locpromo.engine.recommend.transitions import fit_transitions
@@ -33,14 +33,14 @@ def rebuilt_entries(network, gap_days):
 
 def feed(live, checkins):
     person, venue, hour = np.reshape(checkins, (-1, 3)).T
-    live.add_checkins(person, venue, hour * HOUR)
+    live.add_checkins(person, venue, hour * SECONDS_PER_HOUR)
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(first=CHECKINS, events=st.lists(CHECKINS | st.integers(0, 3), max_size=6))
 def test_the_graph_equals_a_rebuilt_one_after_late_and_tied_checkins_and_erasures(tiny, first, events):
     network, checkins = tiny(first, 4, 5), first
-    live, daily, halves = Live(network), *(fit_transitions(Training(network), days) for days in (1, 0.5))
+    live, daily, halves = LiveOverlay(network), *(fit_transitions(Training(network), days) for days in (1, 0.5))
     for event in events:
         if isinstance(event, int):
             live.remove_people([event])
@@ -62,7 +62,7 @@ def test_lore_scores_as_if_it_were_refitted_with_new_people_venues_and_friends(v
     start = {name: whole[name][: old.sum()] for name in ("person", "venue", "time")}
     places = {"lat": whole["lat"][:20], "lon": whole["lon"][:20]}
     network = Network.build(people=9, friendships=tuple(pairs[:, pairs.max(axis=0) < 6]), **start, **places)
-    live = Live(network)
+    live = LiveOverlay(network)
     live.add_venues(whole["lat"][20:23], whole["lon"][20:23])
     live.add_venues(whole["lat"][23:], whole["lon"][23:])
     live.add_friendships(*pairs)
@@ -83,7 +83,7 @@ def test_batches_from_several_threads_give_the_rebuilt_graph(tiny):
     random = np.random.default_rng(0)
     checkins = np.c_[random.integers(3, size=2000), random.integers(4, size=2000), random.permutation(2000) * 5]
     network = tiny([])
-    live, model = Live(network), RECOMMENDERS["lore"].train(Training(network))
+    live, model = LiveOverlay(network), RECOMMENDERS["lore"].train(Training(network))
 
     def work(batch):
         feed(live, batch)
@@ -97,7 +97,7 @@ def test_batches_from_several_threads_give_the_rebuilt_graph(tiny):
 @pytest.mark.parametrize("name", RECOMMENDERS)
 def test_a_venue_drops_out_once_visited(training, name):
     model, network = RECOMMENDERS[name].train(training), training.network
-    live, person = Live(network), int(network.person[0])
+    live, person = LiveOverlay(network), int(network.person[0])
     assert recommend_one(model, person, 10, live=live) == recommend_one(model, person, 10)
     top = recommend_one(model, person, 1)[0].venue
     live.add_checkins([person], [top], [network.now + 60])
@@ -109,7 +109,7 @@ def test_a_venue_drops_out_once_visited(training, name):
 def test_a_new_person_in_a_new_town_is_sent_where_others_went_next(training, name, tmp_path):
     store.save(RECOMMENDERS[name].train(training), tmp_path)
     model = store.load(tmp_path)
-    network, live = model.network, Live(model.network)
+    network, live = model.network, LiveOverlay(model.network)
     (first, second), (cafe, bar) = network.people + np.array([0, 7]), network.venues + np.arange(2)
     live.add_venues([-40, -40.001], [100, 100])
     live.add_friendships([first], [second])
@@ -122,7 +122,7 @@ def test_a_new_person_in_a_new_town_is_sent_where_others_went_next(training, nam
 @pytest.mark.parametrize("name", RECOMMENDERS)
 def test_lists_made_on_several_threads_are_those_made_one_by_one(name, training):
     model, network = RECOMMENDERS[name].train(training), training.network
-    live, some = Live(network), np.flatnonzero(network.active)[:20]
+    live, some = LiveOverlay(network), np.flatnonzero(network.active)[:20]
     live.add_checkins(some, np.arange(20), network.now + np.arange(20))
     people, made = np.tile(some, BLOCK // 5), []
     caller = Thread(target=lambda: made.append(recommend_all(model, people, 5, live=live)), daemon=True)
@@ -137,14 +137,14 @@ def test_a_learned_list_moves_towards_the_newest_checkins(training):
     model, network = RECOMMENDERS["learned"].train(training), training.network
     visited = np.flatnonzero(np.diff(network.visitors.indptr))
     northern = visited[np.argsort(-network.lat[visited])[:6]]
-    people, live = np.flatnonzero(network.active)[:40], Live(network)
+    people, live = np.flatnonzero(network.active)[:40], LiveOverlay(network)
     live.add_checkins(np.repeat(people, 6), np.tile(northern, 40), network.now + np.arange(240))
     before, after = (recommend_all(model, people, 10, live=state).venues for state in (None, live))
     assert network.lat[after].mean() > network.lat[before].mean()
 
 
 def test_a_checkin_at_an_unknown_venue_is_refused_and_changes_nothing(tiny):
-    live = Live(tiny([]))
+    live = LiveOverlay(tiny([]))
     with pytest.raises(Refusal, match="known venue"):
         feed(live, [(0, 1, 0), (0, 4, 0)])
     assert entries(live.scene().trails, 1) == [[[], []]]

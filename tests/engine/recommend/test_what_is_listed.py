@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from locpromo.engine.fitting import Training
-from locpromo.engine.network import HOUR, Network, ones_at
-from locpromo.engine.recommend import RECOMMENDERS, Filters, Live, recommend_all, recommend_one
+from locpromo.engine.network import SECONDS_PER_HOUR, Network, ones_at
+from locpromo.engine.recommend import RECOMMENDERS, Filters, LiveOverlay, recommend_all, recommend_one
 
 HOME, BAR, QUIET, KNOWN, SHOP = range(5)
 
@@ -33,7 +33,7 @@ def street():
         people=6,
         person=person,
         venue=venue,
-        time=np.arange(len(visits)) * HOUR,
+        time=np.arange(len(visits)) * SECONDS_PER_HOUR,
         lat=np.arange(5) * 0.001,
         lon=np.zeros(5),
         friendships=([5], [0]),
@@ -79,21 +79,21 @@ def test_a_reason_does_not_name_a_home(street):
 
 
 def test_visitors_are_counted_as_they_come_and_go(street):
-    live = Live(street.network)
-    live.add_checkins([0, 0], [QUIET, QUIET], [50 * HOUR, 60 * HOUR])
+    live = LiveOverlay(street.network)
+    live.add_checkins([0, 0], [QUIET, QUIET], [50 * SECONDS_PER_HOUR, 60 * SECONDS_PER_HOUR])
     assert QUIET not in listed(street, live=live)
-    live.add_checkins([7], [QUIET], [70 * HOUR])
+    live.add_checkins([7], [QUIET], [70 * SECONDS_PER_HOUR])
     assert {QUIET, KNOWN} <= listed(street, live=live)
     live.remove_people([4])
     assert listed(street, live=live) == {BAR, SHOP, QUIET}
 
 
 def test_venues_that_arrive_or_are_corrected_are_judged_as_they_now_are(street):
-    live, (flat, cafe, unknown) = Live(street.network), range(5, 8)
+    live, (flat, cafe, unknown) = LiveOverlay(street.network), range(5, 8)
     live.add_venues([0, 0, 0], [0.001, 0.002, 0.003])
     corrections = {flat: "apartments", cafe: "Café", BAR: "Home", HOME: "Hotel"}
     live.categorise([*corrections, unknown, SHOP], list(corrections), list(corrections.values()))
-    live.add_checkins([0, 0, 0], [flat, cafe, unknown], np.array([50, 51, 52]) * HOUR)
+    live.add_checkins([0, 0, 0], [flat, cafe, unknown], np.array([50, 51, 52]) * SECONDS_PER_HOUR)
     assert listed(street, live=live) == {HOME, KNOWN, cafe}
     assert listed(street, 5, live=live) == {KNOWN, cafe}
 
@@ -101,7 +101,7 @@ def test_venues_that_arrive_or_are_corrected_are_judged_as_they_now_are(street):
 @pytest.mark.parametrize("name", ["learned", "lore"])
 def test_a_category_that_came_after_training_filters_like_any_other(training, name):
     model, network = RECOMMENDERS[name].train(training), training.network
-    live, person = Live(network), int(np.diff(network.trail_start).argmax())
+    live, person = LiveOverlay(network), int(np.diff(network.trail_start).argmax())
     been = network.venue[network.trail(person)]
     by_visitors = np.argsort(-network.visitor_counts, kind="stable")
     busy, quiet = by_visitors[~np.isin(by_visitors, been)][[0, 100]].tolist()

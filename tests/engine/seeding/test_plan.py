@@ -7,7 +7,7 @@ from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km
 from locpromo.engine.influence import INFLUENCE_MODELS, Site
 from locpromo.engine.influence.model import Driver
-from locpromo.engine.network import DAY
+from locpromo.engine.network import SECONDS_PER_DAY
 from locpromo.engine.seeding import best_connected, forecast, graph, plan_seeds, reasons, regulars
 from locpromo.errors import Refusal
 from tests.engine.influence.networks import city_model, hamlet
@@ -95,7 +95,7 @@ def test_the_pool_never_shows_who_has_come_since_training(model, site):
 def test_nearby_means_seen_within_the_radius_in_the_last_90_days(model, site):
     network = model.network
     near = distances_km(network.points[network.venue], site.points[0]) <= 2
-    seen = set(network.person[near & (network.time >= network.now - 90 * DAY)])
+    seen = set(network.person[near & (network.time >= network.now - 90 * SECONDS_PER_DAY)])
     plan = plan_seeds(model, site, 50, radius_km=2)
     assert (plan.pool_size, plan.radius_km) == (len(seen), 2) and set(people(plan)) <= seen
 

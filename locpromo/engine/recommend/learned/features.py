@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from locpromo.engine.kernels import kernel
-from locpromo.engine.network import DAY
+from locpromo.engine.network import SECONDS_PER_DAY
 from locpromo.engine.recommend import factors
 from locpromo.engine.recommend.factors import SEQUENCE, SOCIAL
 from locpromo.engine.recommend.filters import Sieve
@@ -44,8 +44,10 @@ def add_companions(tally: Tally, places: int, trail: np.ndarray, times: np.ndarr
     """Also weighs each recent place by its freshness, and by the time that led up to its check-ins."""
     sums, recent, total = tally.sums, min(places, RECENT_PLACES), 0.0
     for at, venue in enumerate(trail):
-        sums[tally.slots[venue] - 1, FRESHNESS] += math.exp((times[at] - times[-1]) / (30 * DAY))
-        sums[tally.slots[venue] - 1, STAY] += min(times[at] - times[at - 1] + 1, 3 * DAY) if at else 3 * DAY
+        sums[tally.slots[venue] - 1, FRESHNESS] += math.exp((times[at] - times[-1]) / (30 * SECONDS_PER_DAY))
+        sums[tally.slots[venue] - 1, STAY] += (
+            min(times[at] - times[at - 1] + 1, 3 * SECONDS_PER_DAY) if at else 3 * SECONDS_PER_DAY
+        )
     stayed = 0.0
     for place in range(recent):
         total += math.sqrt(sums[place, FRESHNESS])
@@ -80,7 +82,7 @@ def add_friends(tally: Tally, places: int, scene: Scene, person: int, now: int) 
                 sums[position, MARK] = 0
                 sums[position, FRIENDS] += 1
                 sums[position, FRIENDS_ALIKE] += alike**2
-                sums[position, FRIENDS_LATELY] += alike / (1 + max(now - times[at], 0) / (20 * DAY))
+                sums[position, FRIENDS_LATELY] += alike / (1 + max(now - times[at], 0) / (20 * SECONDS_PER_DAY))
 
 
 @kernel
@@ -97,12 +99,16 @@ def describe_person(
     """Fill each row's PERSON_BLOCK."""
     pace = log_share = friends = 0.0
     for time in times:
-        pace += math.exp((time - now) / (30 * DAY))
+        pace += math.exp((time - now) / (30 * SECONDS_PER_DAY))
     for friend in row(scene.friends, person)[0]:
         friends += scene.homes[friend] >= 0
     for venue in tally.members[:places]:
         log_share += math.log(profiles[min(venue, len(profiles) - 1)].share + 1e-4) / places
-    away_days, span_days, mainstream = (now - times[-1]) / DAY, (times[-1] - times[0]) / DAY, math.exp(log_share)
+    away_days, span_days, mainstream = (
+        (now - times[-1]) / SECONDS_PER_DAY,
+        (times[-1] - times[0]) / SECONDS_PER_DAY,
+        math.exp(log_share),
+    )
     for candidate in range(len(rows)):
         block = rows[candidate].person
         block.places, block.checkins, block.friend_count = places, len(times), friends

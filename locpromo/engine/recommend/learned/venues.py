@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from locpromo.engine.network import DAY, Network
+from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.records import column_names, record_type
 
 AREAS_KM = {"block": 0.4, "district": 2.0, "region": 20.0}  # the sides of the cells that surround a venue
@@ -47,7 +47,7 @@ def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> 
     times = np.clip(network.time, network.start, network.now)
     person, venue, time = network.person[firsts], network.venue[firsts], times[firsts]
     venues, starts = network.venues, network.trail_start
-    age = (network.now - time) / DAY
+    age = (network.now - time) / SECONDS_PER_DAY
     since = np.empty(len(time))  # the share of first visits that came later
     order = np.argsort(age)
     since[order] = np.searchsorted(age[order], age[order]) / len(age)
@@ -85,15 +85,17 @@ def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> 
         "share_month": share(month),
         "share_season": share(np.exp(-age / 120)),
         "share_lately": share(np.exp(-3 * since)),
-        "share_settled": share((time - joined > 7 * DAY) * np.exp(-since)),
-        "share_active": share((last_seen - joined > 7 * DAY) * np.exp((last_seen - network.now) / (30 * DAY))),
+        "share_settled": share((time - joined > 7 * SECONDS_PER_DAY) * np.exp(-since)),
+        "share_active": share(
+            (last_seen - joined > 7 * SECONDS_PER_DAY) * np.exp((last_seen - network.now) / (30 * SECONDS_PER_DAY))
+        ),
         "share_days": 1000 * days / days.sum(),
         "share_while_known": 1000 * visitors / len(venue) / (most(since) + 0.15),
         "recent_part": (total(month) + 0.3) / (visitors + 1),
         "days_per_visitor": (days + 1) / (visitors + 1),
         "time_spread": np.sqrt(np.maximum(total(since**2) / seen - (total(since) / seen) ** 2, 0)),
         "age_days": most(age),
-        "idle_days": (network.now - start - most((times - start).astype(float), network.venue)) / DAY,
+        "idle_days": (network.now - start - most((times - start).astype(float), network.venue)) / SECONDS_PER_DAY,
         "visits_per_visitor": (checkins + 1) / (visitors + 1),
         "visitor_activity": mean(np.log(np.diff(network.visits.indptr)[person])),
         "visitor_first_stop": mean(np.arange(len(person)) - network.visits.indptr[person] < 2),

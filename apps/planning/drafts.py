@@ -1,0 +1,46 @@
+"""The plan that a user last saw at each venue, kept in their session so that it is there when they come back.
+
+People are kept by key, since a session must not hold the id of someone who is later erased.
+"""
+
+from dataclasses import asdict
+from typing import Any
+
+from apps.datasets.models import Person, Venue
+from apps.planning import naming
+from apps.planning.wishes import Wishes
+from locpromo.web.pages import SignedInRequest
+
+PEOPLE_FIELDS = ("pin", "exclude")
+PRICE_FIELDS = ("cost", "worth")
+
+
+def save(request: SignedInRequest, venue: Venue, wishes: Wishes) -> None:
+    defaults = asdict(Wishes())
+    draft = {name: value for name, value in asdict(wishes).items() if value != defaults[name]}
+    for name in draft.keys() & PEOPLE_FIELDS:
+        draft[name] = naming.keys_of(venue, draft[name], naming.is_owner(request.user))
+    if draft != _stored(request, venue):
+        request.session[_key(venue)] = draft
+
+
+def load(request: SignedInRequest, venue: Venue) -> dict[str, Any]:
+    """The planner's query for the draft, less anyone who has been erased since."""
+    draft = dict(_stored(request, venue))
+    for name in draft.keys() & PEOPLE_FIELDS:
+        left = set(Person.objects.filter(dataset=venue.dataset, pk__in=draft[name]).values_list("pk", flat=True))
+        draft[name] = naming.names_of(venue, [key for key in draft[name] if key in left], naming.is_owner(request.user))
+    return {name: value for name, value in draft.items() if value != []}
+
+
+def keep_only_prices(request: SignedInRequest, venue: Venue) -> None:
+    """Start afresh after a launch. Its pins would otherwise invite the same people again."""
+    request.session[_key(venue)] = {name: v for name, v in _stored(request, venue).items() if name in PRICE_FIELDS}
+
+
+def _stored(request: SignedInRequest, venue: Venue) -> dict[str, Any]:
+    return request.session.get(_key(venue), {})
+
+
+def _key(venue: Venue) -> str:
+    return f"plan at {venue.pk}"

@@ -1,0 +1,77 @@
+"""Two invented campaigns for the demo's café. The finished one is measured as any is, from check-ins invented here."""
+
+from datetime import UTC, datetime, time, timedelta
+
+import numpy as np
+import polars as pl
+from django.db import transaction
+from django.utils import timezone
+
+from apps.accounts.models import User
+from apps.campaigns import control
+from apps.campaigns.models import UNDO_WITHIN, Campaign
+from apps.datasets import rows
+from apps.datasets.models import KEY_SPAN, Person, Venue
+from apps.datasets.services import add_tables
+from apps.planning import launch
+from apps.planning.planning import make_plan
+from apps.planning.plans import Plan
+from apps.planning.wishes import Wishes
+from apps.venues.zones import zone_of
+from locpromo.errors import Refusal
+from locpromo.intake.tables import CHECKINS, FRIENDSHIPS, VENUES, Tables
+
+# The story is of an offer that did better than its plan.
+TAKE_UP = 0.7
+
+
+def add_demo_campaigns(venue: Venue, user: User) -> None:
+    if not venue.dataset.generated:
+        raise Refusal(f"Invented campaigns belong only in generated data, which {venue.dataset} is not.")
+    stories = [("A free pastry with any coffee", 100, 75, True), ("Two coffees for the price of one", 12, 12, False)]
+    for number, (offer, people, days_ago, hold_back) in enumerate(stories):
+        if not Campaign.objects.filter(venue=venue, generated=True, offer=offer).exists():
+            plan = make_plan(venue=venue, wishes=Wishes(k=people), user=None)
+            asked = launch.Launch(launch.fingerprint(plan), offer, "One for each person.", hold_back=hold_back)
+            _play(plan, asked, user, timedelta(days=days_ago), np.random.default_rng(number))
+
+
+@transaction.atomic
+def _play(plan: Plan, asked: launch.Launch, user: User, ago: timedelta, random: np.random.Generator) -> None:
+    campaign = launch.create(plan=plan, asked=asked, user=user, random=random, generated=True)
+    first, last = campaign.starts_on - ago, campaign.ends_on - ago + timedelta(days=1)
+    campaign.opens_at, campaign.closes_at = (
+        datetime.combine(day, time.min, zone_of(plan.venue)) for day in (first, last)
+    )
+    campaign.save()
+    end, gains = min(campaign.closes_at, timezone.now() - UNDO_WITHIN), {seed.key: seed.gain for seed in plan.seeds}
+    around = {key: circle for circle in campaign.circles.all() for key in circle.seeds}
+    visits: dict[int, datetime] = {}
+    for code in campaign.codes.select_related("invitation").order_by("pk"):
+        if not (key := code.invitation.person_id) or random.random() > TAKE_UP:
+            continue
+        came = visits[key] = code.redeemed_at = campaign.opens_at + (end - campaign.opens_at) * random.beta(1, 2.5)
+        code.save()
+        friends = sorted(set(around[key].people) - set(around[key].seeds)) if key in around else []
+        for _ in range(random.poisson(max(gains[key], 0))):
+            followed = came + (end - came) * random.beta(1, 2)
+            campaign.codes.create(invitation=code.invitation, for_friend=True, redeemed_at=followed)
+            if friends:
+                visits[int(random.choice(friends))] = followed
+        if random.random() < 0.5:  # a friend who took a code and stayed at home
+            campaign.codes.create(invitation=code.invitation, for_friend=True)
+    if campaign.held_back:
+        _check_in(plan.venue, visits)
+        campaign.dataset.refresh_from_db()
+        control.measure(campaign, random)
+
+
+def _check_in(venue: Venue, visits: dict[int, datetime]) -> None:
+    ids = rows.ids_of(Person, venue.dataset, np.array(list(visits), np.int64) % KEY_SPAN)
+    checkins = [
+        (user_id, venue.external_id, when.astimezone(UTC)) for user_id, when in zip(ids, visits.values(), strict=True)
+    ]
+    tables = Tables(
+        pl.DataFrame(checkins, CHECKINS, orient="row"), pl.DataFrame(schema=VENUES), pl.DataFrame(schema=FRIENDSHIPS)
+    )
+    add_tables(name=venue.dataset.name, tables=tables)

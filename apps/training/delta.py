@@ -1,0 +1,57 @@
+"""What a data set has gained, corrected or lost since a version of it, on its way to the engine."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from django.db.models import Q
+
+from apps.datasets import rows
+from apps.datasets.models import CheckIn, Dataset, Friendship, Row, Venue
+from apps.datasets.tombstones import erased_numbers
+from locpromo.engine.network import Network
+from locpromo.engine.recommend import LiveOverlay
+
+Delta = dict[str, list[Any]]  # arrays, and a list of names
+
+
+def read_delta(dataset: Dataset, network: Network, version: int, high_water_marks: Mapping[str, int]) -> Delta:
+    """What came after a version with these marks, and who was erased, as columns."""
+
+    def columns(model: type[Row], *names: str) -> list[np.ndarray]:
+        return _arrays(rows.read(model, dataset, *names, since=high_water_marks), *names)
+
+    checkins = columns(CheckIn, "person", "venue", "seconds")
+    # Training left out the friendships of people with no check-in, and some of them now have one.
+    people = np.unique(checkins[0][checkins[0] < network.people]).astype(np.int64)
+    woken = dataset.key(people[~network.active[people]]).tolist()
+    dormant = Friendship.objects.filter(Q(person__in=woken) | Q(friend__in=woken), dataset=dataset)
+    pairs = np.array(dormant.values_list("person", "friend"), np.int64).reshape(-1, 2) - dataset.key(0)
+    new = rows.read(Venue, dataset, "lat", "lon", "categories", since=high_water_marks)
+    corrected = rows.corrected_venues(dataset, "lat", "lon", "categories", since=version)
+    described = pl.concat([new, corrected]).unique("number", keep="last")
+    kinds = described.explode("categories").drop_nulls("categories")
+    return {
+        "venues": _arrays(new, "lat", "lon"),
+        "moves": _arrays(corrected, "number", "lat", "lon"),
+        "categories": [described["number"].to_numpy(), kinds["number"].to_numpy(), kinds["categories"].to_list()],
+        "friendships": list(np.hstack([columns(Friendship, "person", "friend"), pairs.T])),
+        "checkins": checkins,
+        "erased": [erased_numbers(dataset)],
+    }
+
+
+def apply_delta(live: LiveOverlay, delta: Delta) -> LiveOverlay:
+    with live.lock:
+        live.add_venues(*delta["venues"])
+        live.move_venues(*delta["moves"])
+        live.categorise(*delta["categories"])
+        live.add_friendships(*delta["friendships"])
+        live.add_checkins(*delta["checkins"])
+        live.remove_people(*delta["erased"])
+    return live
+
+
+def _arrays(frame: pl.DataFrame, *names: str) -> list[np.ndarray]:
+    return [frame[name].to_numpy() for name in names]
