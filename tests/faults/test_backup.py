@@ -128,7 +128,7 @@ def test_a_restore_does_not_bring_back_someone_who_was_erased_since(restored, ba
     assert not restored.count("datasets_person_1 WHERE external_id = %s", person.external_id)
     assert not restored.count("datasets_checkin_1 WHERE person_id = %s", person.id)
     assert restored.count("datasets_tombstone WHERE person_key = %s", person.id) == 1
-    assert restored.count("jobs_job WHERE kind = 'privacy.forget' AND status = 'queued'") == 1
+    assert restored.count("jobs_job WHERE kind = 'privacy.forget' AND status = 'queued'") == 2  # busy has them too
     assert "another key than the backup's" in (restored.home / "old_secret_keys").read_text()
 
 
@@ -138,5 +138,5 @@ def test_a_restore_keeps_an_opt_out_that_was_made_since(restored, backup):
     (restored.home / "secret_key").write_text("a key of the opt-out's own")
     restored.run("opt-out", "town", person.external_id)
     assert "Opted out again" in restored.call("restore", backup, "--overwrite").stderr
-    assert restored.sql("SELECT id FROM datasets_person WHERE opted_out") == [(person.id,)]
-    assert restored.count("datasets_optout") == 1
+    assert restored.sql("SELECT id FROM datasets_person_1 WHERE opted_out") == [(person.id,)]
+    assert restored.count("datasets_optout WHERE dataset_name = 'town'") == 1
