@@ -66,7 +66,7 @@ def town(cast):
 
 @pytest.fixture(scope="session")
 def cafe(town, cast):
-    from apps.venues.claims import owned_by
+    from apps.venues.ownership import owned_by
 
     return owned_by(cast.owner).get(dataset=town)
 

@@ -12,8 +12,7 @@ from apps.accounts.permissions import IsAnalyst
 from apps.campaigns import invitations, results, services, till
 from apps.campaigns.models import Campaign, Code
 from apps.campaigns.services import campaign_for
-from apps.datasets.access import row_for
-from apps.datasets.models import Venue
+from apps.venues.ownership import venue_for
 from locpromo.web.api import user_of
 from locpromo.web.inputs import checked
 
@@ -112,7 +111,7 @@ class CampaignsView(generics.ListAPIView):
     serializer_class = CampaignSerializer
 
     def get_queryset(self) -> QuerySet:
-        return Campaign.objects.filter(venue=row_for(Venue, user_of(self.request), self.kwargs["venue"])).with_counts()
+        return Campaign.objects.filter(venue=venue_for(user_of(self.request), self.kwargs["venue"])).with_counts()
 
 
 class PooledView(APIView):
@@ -121,7 +120,7 @@ class PooledView(APIView):
     @extend_schema(responses=PooledSerializer)
     def get(self, request: Request, venue: int) -> Response:
         """The results of all of a venue's campaigns together."""
-        found = row_for(Venue, user_of(request), venue)
+        found = venue_for(user_of(request), venue)
         return Response(PooledSerializer({**results.totals(found), "lift": results.pooled_lift(found)}).data)
 
 

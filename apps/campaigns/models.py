@@ -13,6 +13,7 @@ from django.utils.formats import date_format
 from apps.accounts.models import User
 from apps.campaigns.codes import as_printed, new_code, new_link, signature_of
 from apps.datasets.models import Dataset, Person, Venue, reference
+from apps.venues.ownership import owned_by
 
 # Check-ins are never compared over less, however soon a campaign ends: that would say on which day people came.
 SHORTEST_WATCH = timedelta(days=7)
@@ -36,7 +37,7 @@ class Stage(models.TextChoices):
 
 class CampaignQuerySet(models.QuerySet["Campaign"]):
     def visible_to(self, user: User) -> Self:
-        return self.all() if user.is_analyst else self.filter(venue__in=Venue.objects.visible_to(user))
+        return self.all() if user.is_analyst else self.filter(venue__in=owned_by(user))
 
     def begun(self) -> Self:
         """All but those that were called off before their first day."""

@@ -12,8 +12,7 @@ from apps.accounts.permissions import for_analysts
 from apps.campaigns import invitations, results, services, till
 from apps.campaigns.api import UndoSerializer
 from apps.campaigns.models import Campaign, Code, Stage
-from apps.datasets.access import row_for
-from apps.datasets.models import Venue
+from apps.venues.ownership import venue_for
 from locpromo.errors import Refusal
 from locpromo.web.addresses import has_public_address
 from locpromo.web.inputs import checked
@@ -25,7 +24,7 @@ JUST_REDEEMED = "just redeemed"
 
 
 def index(request: SignedInRequest, venue: int) -> HttpResponse:
-    found = row_for(Venue, request.user, venue)
+    found = venue_for(request.user, venue)
     context = {
         "venue": found,
         "dataset": found.dataset,

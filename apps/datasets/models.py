@@ -112,12 +112,6 @@ class Person(Row):
         return reverse("recommendations:person", args=[self.pk])
 
 
-class VenueQuerySet(models.QuerySet["Venue"]):
-    def visible_to(self, user: User) -> "VenueQuerySet":
-        """The venues whose customers, plans and campaigns the user may see."""
-        return self.all() if user.is_analyst else self.filter(claims__owner=user, claims__status="approved")
-
-
 class Venue(Row):
     external_id = models.TextField("id", db_collation="C")
     name = models.TextField(blank=True)
@@ -129,7 +123,7 @@ class Venue(Row):
     min_zoom = models.PositiveSmallIntegerField(help_text="Further out, a busier venue covers it on the map.")
     corrected_in = models.PositiveIntegerField(null=True, editable=False, help_text="A version of the data set.")
 
-    objects = VenueQuerySet.as_manager()
+    objects = AnalystsQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["dataset", "external_id"], name="venue_once")]

@@ -3,8 +3,8 @@ from django.shortcuts import redirect, render
 
 from apps.campaigns.services import running_campaigns
 from apps.insights.trends import trends_of
-from apps.venues.claims import owned_by
 from apps.venues.models import ClaimStatus
+from apps.venues.ownership import owned_by
 from locpromo.web.pages import SignedInRequest, page_of
 
 

@@ -8,9 +8,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from apps.datasets.access import row_for
-from apps.datasets.models import Venue
 from apps.insights import services
+from apps.venues.ownership import venue_for
 from locpromo.web.api import user_of
 
 BUSY = OpenApiResponse(description="The worker is busy. Ask the same again.")
@@ -115,4 +114,4 @@ class ProspectsView(APIView):
 
 def _answer(request: Request, venue: int, ask: Callable[..., Any], form: type[serializers.Serializer]) -> Response:
     user = user_of(request)
-    return Response(form(ask(venue=row_for(Venue, user, venue), user=user)).data)
+    return Response(form(ask(venue=venue_for(user, venue), user=user)).data)

@@ -6,11 +6,11 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from apps.datasets.access import row_for
-from apps.datasets.models import MIN_GROUP_SIZE, Venue
+from apps.datasets.models import MIN_GROUP_SIZE
 from apps.insights import services
 from apps.jobs.waiting import StillWorking
 from apps.training.serving import NotTrained
+from apps.venues.ownership import venue_for
 from locpromo.errors import Refusal
 from locpromo.web.bars import bars
 from locpromo.web.pages import SignedInRequest, is_partial, render_page
@@ -29,7 +29,7 @@ def prospects(request: SignedInRequest, venue: int) -> HttpResponse:
 
 def _asked(request: SignedInRequest, key: int, ask: Callable[..., Any]) -> dict[str, Any]:
     """A whole page never waits for the worker. The parts that it then asks for do."""
-    found = row_for(Venue, request.user, key)
+    found = venue_for(request.user, key)
     context = {"venue": found, "dataset": found.dataset, "crowd": MIN_GROUP_SIZE}
     try:
         patience = None if is_partial(request) else 0

@@ -11,6 +11,7 @@ from apps.operations.demo_state import NAME, accounts
 from apps.planning.launch_demo import add_demo_campaigns
 from apps.training.services import start_training
 from apps.venues import claims
+from apps.venues.ownership import owned_by
 from locpromo.demo import generate
 from locpromo.engine import catalogue
 from locpromo.engine.evaluation.study import Study
@@ -37,10 +38,10 @@ def prepare(progress: Progress = silent) -> None:
     if not dataset.claims.exists():
         for kind in OWNED_KINDS:
             venues = Venue.objects.filter(dataset=dataset, categories__contains=[kind]).order_by("-visitor_count", "id")
-            if venue := venues.exclude(claims__owner=owner).first():
+            if venue := venues.exclude(pk__in=owned_by(owner)).first():
                 claims.decide(claim=claims.ask_for(owner=owner, venue=venue), approve=True)
     if not dataset.campaigns.exists() and (
-        cafe := claims.owned_by(owner).filter(dataset=dataset, categories__contains=OWNED_KINDS[:1]).first()
+        cafe := owned_by(owner).filter(dataset=dataset, categories__contains=OWNED_KINDS[:1]).first()
     ):
         progress(1, "Inventing two campaigns")
         add_demo_campaigns(cafe, owner)

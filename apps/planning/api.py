@@ -7,13 +7,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from apps.datasets.access import row_for
-from apps.datasets.models import Venue
 from apps.planning.planning import make_plan
 from apps.planning.plans import Plan, Seed
 from apps.planning.wishes import Wishes, WishesSerializer
 from apps.venues import cells
 from apps.venues.crowds import MIN_PEOPLE_IN_CELL
+from apps.venues.ownership import venue_for
 from locpromo.web.api import user_of
 
 
@@ -72,6 +71,6 @@ class PlanView(APIView):
     def get(self, request: Request, venue: int) -> Response:
         """Whom to invite to a venue, and what to expect."""
         user = user_of(request)
-        found = row_for(Venue, user, venue)
+        found = venue_for(user, venue)
         plan = make_plan(venue=found, wishes=Wishes.read(request.query_params), user=user)
         return Response(PlanSerializer(plan).data)

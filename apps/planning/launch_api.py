@@ -7,12 +7,11 @@ from rest_framework.views import APIView
 
 from apps.campaigns.api import CampaignSerializer
 from apps.campaigns.services import campaign_for
-from apps.datasets.access import row_for
-from apps.datasets.models import Venue
 from apps.planning import launch
 from apps.planning.api import SeedSerializer
 from apps.planning.planning import make_plan
 from apps.planning.wishes import Wishes, WishesSerializer
+from apps.venues.ownership import venue_for
 from locpromo.web.api import user_of
 from locpromo.web.inputs import checked
 
@@ -41,7 +40,7 @@ class LaunchView(APIView):
     def get(self, request: Request, venue: int) -> Response:
         """What launching this plan would do, and the smallest lift that it could detect."""
         user, query = user_of(request), request.query_params
-        plan = make_plan(venue=row_for(Venue, user, venue), wishes=Wishes.read(query), user=user)
+        plan = make_plan(venue=venue_for(user, venue), wishes=Wishes.read(query), user=user)
         preview = launch.preview(plan, **checked(launch.DatesSerializer, query))
         return Response(LaunchPreviewSerializer(vars(preview) | {"seeds": plan.seeds}).data)
 
@@ -57,7 +56,7 @@ class LaunchView(APIView):
     def post(self, request: Request, venue: int) -> Response:
         """Launch the plan that the query describes. The same request again gives the same campaign."""
         user = user_of(request)
-        found, wishes = row_for(Venue, user, venue), Wishes.read(request.query_params)
+        found, wishes = venue_for(user, venue), Wishes.read(request.query_params)
         asked = launch.Launch.read(request.data)
         try:
             campaign = launch.launch(venue=found, wishes=wishes, asked=asked, user=user)

@@ -5,12 +5,12 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from apps.campaigns.control import FEWEST_SEEDS
-from apps.datasets.access import row_for
 from apps.datasets.models import Venue
 from apps.jobs.waiting import StillWorking
 from apps.planning import drafts, launch
 from apps.planning.planning import make_plan
 from apps.planning.wishes import Wishes
+from apps.venues.ownership import venue_for
 from locpromo.errors import Refusal
 from locpromo.web.inputs import checked
 from locpromo.web.pages import SignedInRequest, is_partial, render_page
@@ -20,7 +20,7 @@ from locpromo.web.submissions import answers_repeats
 @answers_repeats
 def launch_page(request: SignedInRequest, venue: int) -> HttpResponse:
     """Show the launch form, or launch. The query is the planner's, with `plan` for the fingerprint that it showed."""
-    found, wishes = row_for(Venue, request.user, venue), Wishes.read(request.GET)
+    found, wishes = venue_for(request.user, venue), Wishes.read(request.GET)
     try:
         # htmx posts the form whenever a date changes, only to see what a control group could show.
         if request.method == "POST" and not is_partial(request):

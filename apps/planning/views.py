@@ -5,14 +5,13 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 
 from apps.audit.models import Action, record
-from apps.datasets.access import row_for
-from apps.datasets.models import Venue
 from apps.jobs.waiting import StillWorking
 from apps.planning import drafts, history
 from apps.planning.planning import make_plan
 from apps.planning.plans import Plan, rounded
 from apps.planning.wishes import RADII_KM, Wishes
 from apps.training import serving
+from apps.venues.ownership import venue_for
 from locpromo.engine.catalogue import INFLUENCE
 from locpromo.engine.seeding import MAX_SEEDS, POOLS
 from locpromo.errors import Refusal, TryAgain
@@ -25,7 +24,7 @@ PAGE_PATIENCE_SECONDS = 0.7
 
 
 def planner(request: SignedInRequest, venue: int) -> HttpResponse:
-    found, partial = row_for(Venue, request.user, venue), is_partial(request)
+    found, partial = venue_for(request.user, venue), is_partial(request)
     if not (request.GET or partial):
         # The page puts this in the address. A redirect's header could be too long for a proxy.
         request.GET = QueryDict(urlencode(drafts.load(request, found), doseq=True))
@@ -55,7 +54,7 @@ def planner(request: SignedInRequest, venue: int) -> HttpResponse:
 
 
 def export(request: SignedInRequest, venue: int) -> HttpResponse:
-    found = row_for(Venue, request.user, venue)
+    found = venue_for(request.user, venue)
     plan = make_plan(venue=found, wishes=Wishes.read(request.GET), user=request.user)
     record(Action.EXPORT, by=request.user, subject=found.dataset, detail=f"Seeds for {found}.")
     return spreadsheet_download(plan.table(), f"seeds {found}")

@@ -9,7 +9,7 @@ from apps.datasets import rows
 from apps.datasets.models import KEY_SPAN, Dataset, Person, Venue
 from apps.training.models import Run
 from apps.training.serving import served
-from apps.venues.models import Claim, ClaimStatus
+from apps.venues.models import Claim
 from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.recommend import MAX_K, Filters, Lists, recommend_one
 from locpromo.errors import Refusal
@@ -89,7 +89,7 @@ def suggest(
 
 def claimed_venues(dataset: Dataset) -> np.ndarray:
     """List the numbers of the venues that have an approved owner."""
-    claims = Claim.objects.filter(dataset=dataset, status=ClaimStatus.APPROVED, venue__isnull=False)
+    claims = Claim.objects.approved().filter(dataset=dataset)
     return np.array(claims.order_by().values_list("venue", flat=True), np.int64) % KEY_SPAN
 
 

@@ -13,6 +13,7 @@ from apps.datasets.models import Venue
 from apps.venues import claims, directory, search
 from apps.venues.forms import PinSerializer
 from apps.venues.models import Claim, ClaimStatus
+from apps.venues.ownership import owned_by
 from locpromo.errors import Refusal
 from locpromo.web.api import COUNT_LIMIT, Pagination, user_of
 from locpromo.web.inputs import checked
@@ -87,7 +88,7 @@ class MyVenuesView(generics.ListAPIView):
     serializer_class = OwnVenueSerializer
 
     def get_queryset(self) -> QuerySet:
-        return claims.owned_by(user_of(self.request))
+        return owned_by(user_of(self.request))
 
 
 class ClaimSerializer(serializers.ModelSerializer):

@@ -10,7 +10,6 @@ import polars as pl
 from django.contrib.gis.geos import Point
 from django.contrib.gis.measure import Distance
 from django.db import transaction
-from django.db.models import QuerySet
 
 from apps.accounts.models import User
 from apps.audit.models import Action, record
@@ -31,11 +30,6 @@ SAME_PLACE = Distance(m=50)  # two taps on one building
 class RequestGone(Refusal):
     def __init__(self) -> None:
         super().__init__("This request was withdrawn meanwhile, so nothing was changed.")
-
-
-def owned_by(user: User) -> QuerySet[Venue]:
-    venues = Venue.objects.filter(claims__owner=user, claims__status=ClaimStatus.APPROVED)
-    return venues.select_related("dataset").order_by("name", "id")
 
 
 @transaction.atomic
@@ -95,7 +89,7 @@ def decide(
     if shown and shown != before:
         raise _changed_meanwhile(claim)
     if approve:
-        others = Claim.objects.filter(venue__isnull=False, venue=claim.venue_id, status=ClaimStatus.APPROVED)
+        others = Claim.objects.approved().filter(venue=claim.venue_id)
         owners = list(others.values_list("owner__username", flat=True))
         if owners_shown is not None and set(owners) - set(owners_shown):
             raise Refusal(f"{claim.name} was given to {', '.join(owners)} meanwhile, so nothing was changed.")

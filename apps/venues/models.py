@@ -16,6 +16,10 @@ class ClaimQuerySet(models.QuerySet["Claim"]):
     def visible_to(self, user: User) -> "ClaimQuerySet":
         return self.all() if user.is_admin else self.filter(owner=user)
 
+    def approved(self) -> "ClaimQuerySet":
+        """Keep the claims that make someone the owner of a venue."""
+        return self.filter(status=ClaimStatus.APPROVED, venue__isnull=False)
+
 
 class Claim(models.Model):
     """An owner's request for a venue, and once approved their title to it. A dropped pin gets its venue on approval."""

@@ -116,7 +116,7 @@ def _claim(request: SignedInRequest, key: int) -> Claim:
 def requests(request: SignedInRequest) -> HttpResponse:
     waiting_first = Case(When(status=ClaimStatus.PENDING, then=0), default=1)
     rows = Claim.objects.visible_to(request.user).select_related("owner", "dataset").order_by(waiting_first, "-id")
-    owners = Claim.objects.filter(venue=OuterRef("venue"), status=ClaimStatus.APPROVED).exclude(pk=OuterRef("pk"))
+    owners = Claim.objects.approved().filter(venue=OuterRef("venue")).exclude(pk=OuterRef("pk"))
     rows = rows.annotate(other_owners=ArraySubquery(owners.values("owner__username"))).prefetch_related("venue")
     return render(request, "venues/requests.html", {"page": page_of(request, rows)})
 

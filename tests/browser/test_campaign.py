@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from apps.campaigns.invitations import export
 from apps.campaigns.models import Campaign
 from apps.datasets.models import Venue
-from apps.venues.claims import owned_by
+from apps.venues.ownership import owned_by
 from tests.browser.accessibility import serious_faults
 from tests.campaigns import HOSTILE
 

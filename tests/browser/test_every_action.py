@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from apps.accounts.models import User
 from apps.datasets.models import Dataset
-from apps.venues.claims import owned_by
+from apps.venues.ownership import owned_by
 from tests.browser.actions import ACTIONS
 from tests.routes import all_routes
 from tests.towns import make_town

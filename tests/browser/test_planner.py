@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from apps.campaigns.models import Campaign
-from apps.venues.claims import owned_by
+from apps.venues.ownership import owned_by
 
 
 def open_planner(page, venue, query=""):

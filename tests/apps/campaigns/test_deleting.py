@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 from apps.campaigns.services import end
 from apps.datasets.models import Dataset
-from apps.venues.claims import owned_by
+from apps.venues.ownership import owned_by
 from tests.campaigns import launched
 
 

@@ -11,7 +11,7 @@ from apps.campaigns.models import Campaign, Circle, Code, Invitation
 from apps.datasets import services as datasets
 from apps.datasets.models import Dataset, Person
 from apps.planning.launch_demo import add_demo_campaigns
-from apps.venues.claims import owned_by
+from apps.venues.ownership import owned_by
 from tests.campaigns import aged, counted, launched
 from tests.support import eventually
 from tests.towns import tables

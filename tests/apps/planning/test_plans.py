@@ -14,7 +14,8 @@ from apps.planning.planning import make_plan
 from apps.planning.plans import rounded
 from apps.planning.wishes import Wishes
 from apps.training.serving import live_run, served
-from apps.venues import cells, claims, crowds
+from apps.venues import cells, crowds
+from apps.venues.ownership import owned_by
 from locpromo.engine.influence import Site
 from locpromo.engine.seeding.pools import usual_places
 from locpromo.errors import Refusal
@@ -55,7 +56,7 @@ def test_owners_get_the_same_people_under_pseudonyms_with_rounded_gains(cafe, ca
 def test_a_pseudonym_holds_at_one_venue_and_not_at_another(cafe, town, cast):
     here = {seed.key: seed.name for seed in plan(cafe, cast.owner, k=50).seeds}
     again = {seed.key: seed.name for seed in plan(cafe, cast.owner, k=60).seeds}
-    there = {s.key: s.name for s in plan(claims.owned_by(cast.rival).get(dataset=town), cast.rival, k=50).seeds}
+    there = {s.key: s.name for s in plan(owned_by(cast.rival).get(dataset=town), cast.rival, k=50).seeds}
     assert here.items() <= again.items()
     assert here.keys() & there.keys()
     assert not here.items() & there.items()
@@ -76,7 +77,7 @@ def test_nothing_that_an_owner_gets_holds_an_id_or_a_key(cafe, cast, api, visit)
 
 
 def test_an_owner_sees_the_smallest_cell_in_which_twenty_people_are_seen(village, cast, api):
-    cafe = claims.owned_by(cast.owner).get(dataset=village)
+    cafe = owned_by(cast.owner).get(dataset=village)
     seen = defaultdict(set)
     for person, place in (
         CheckIn.objects.filter(dataset=cafe.dataset).values_list("person", "venue__location").distinct()
@@ -189,7 +190,7 @@ def test_a_dropped_pin_gets_seeds_once_approved_with_no_retraining(village, cast
     assert claim["venue"] is None
     assert api(cast.owner).post(f"/api/v1/claims/{claim['id']}/approve/").status_code == 403
     venue = api(cast.admin).post(f"/api/v1/claims/{claim['id']}/approve/").json()["venue"]
-    made = plan(claims.owned_by(cast.owner).get(pk=venue), cast.owner)
+    made = plan(owned_by(cast.owner).get(pk=venue), cast.owner)
     assert len(made.seeds) == 10
     assert made.seeds[-1].total > 0
     assert village.runs.count() == 1

@@ -13,7 +13,7 @@ from apps.planning.planning import make_plan
 from apps.planning.wishes import Wishes
 from apps.privacy.services import erase, finish_erasures
 from apps.training.serving import live_run, served
-from apps.venues.claims import owned_by
+from apps.venues.ownership import owned_by
 from locpromo.errors import Refusal
 from tests.searching import places_holding
 from tests.support import PATIENCE
