@@ -40,15 +40,12 @@ def is_migrated() -> bool:
 def migrate() -> None:
     """Apply what is missing. Two processes may start at once, so they take turns."""
     from django.core.management import call_command
-    from django.db import connection
 
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(hashtext('migrate'))")
-        try:
-            if not is_migrated():
-                call_command("migrate", verbosity=0, interactive=False)
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(hashtext('migrate'))")
+    from locpromo import locks
+
+    with locks.session_lock(locks.MIGRATIONS, wait=True):
+        if not is_migrated():
+            call_command("migrate", verbosity=0, interactive=False)
 
 
 def require_restored() -> None:

@@ -13,7 +13,7 @@ from django.db.models import F
 from django.db.models.functions import Now
 from psycopg.errors import AdminShutdown
 
-from apps.jobs import broker, fence
+from apps.jobs import broker, job_lock
 from apps.jobs.kinds import Cancelled, Postponed, as_json, perform
 from apps.jobs.models import Job, JobQuerySet, JobStatus, Queue
 from apps.jobs.signals import announce_end
@@ -185,7 +185,7 @@ def run(job_id: int, watcher: Progress = silent, worker: str = "") -> None:
         return
     again = True
     while again:
-        with logs.about(f"job={job_id}"), fence.holding(job_id) as alone, fence.holding_lane(job.lane) as lane_free:
+        with logs.about(f"job={job_id}"), job_lock.try_job(job_id) as alone, job_lock.try_lane(job.lane) as lane_free:
             # A command cannot leave the earlier jobs to workers, since none may be running.
             if alone and (not lane_free or (worker and _waiting_in(job.lane).filter(pk__lt=job_id).exists())):
                 queued.update(step="Waiting for the job before it")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -17,7 +17,7 @@ from redis import RedisError
 
 from apps.accounts.models import User
 from apps.audit.models import Action, record
-from apps.jobs import broker, fence, runner
+from apps.jobs import broker, job_lock, runner
 from apps.jobs.kinds import Kind, is_compulsory
 from apps.jobs.models import Job, JobStatus, Part, Queue
 from apps.jobs.signals import announce_end
@@ -148,7 +148,7 @@ def cancel_on_request(job: Job, user: User) -> None:
 
 def recover() -> None:
     """Settle the jobs whose process died or hangs, and send again those that the broker may have lost."""
-    if abs(fence.database_age()) > MISSED_BEATS:  # after a restart, living attempts need a moment to say so
+    if abs(_database_age()) > MISSED_BEATS:  # after a restart, living attempts need a moment to say so
         settle_lost()
     waiting = Job.objects.filter(status=JobStatus.QUEUED, foreground=False, signalled_at__lt=Now() - MISSED_BEATS)
     with suppress(RedisError):
@@ -168,8 +168,8 @@ def settle_lost(grace: timedelta = MISSED_BEATS) -> None:
     running = Job.objects.filter(status=JobStatus.RUNNING)
     if quiet := list(running.filter(signalled_at__lt=Now() - grace).values_list("pk", flat=True)):
         for pk in running.filter(signalled_at__lt=long_ago).values_list("pk", flat=True):
-            fence.cut_off(pk)
-        lost = running.filter(pk__in=quiet, signalled_at__lt=Now() - grace).exclude(pk__in=fence.held())
+            job_lock.terminate_holder(pk)
+        lost = running.filter(pk__in=quiet, signalled_at__lt=Now() - grace).exclude(pk__in=job_lock.locked_job_ids())
         _end(lost.exclude(result={}), JobStatus.DONE, progress=1)
         _end(lost.filter(cancelling=True), JobStatus.CANCELLED)
         _end(lost.filter(foreground=True), JobStatus.FAILED, error=STOPPED)
@@ -191,6 +191,12 @@ def _end(jobs: QuerySet[Job], status: JobStatus, **fields: Any) -> None:
     for pk in jobs.values_list("pk", flat=True):
         if jobs.filter(pk=pk).update(status=status, finished_at=Now(), step="", **fields):
             announce_end(pk)
+
+
+def _database_age() -> timedelta:
+    """Return how long PostgreSQL has run. It is negative if the clock has been put back since."""
+    with connection.cursor() as cursor:
+        return cursor.execute("SELECT now() - pg_postmaster_start_time()").fetchone()[0]
 
 
 def _link_to(job: Job) -> Link:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 from django_celery_beat.models import CrontabSchedule, PeriodicTask
@@ -20,6 +20,7 @@ from apps.schedules import jobs, timing
 from apps.schedules.models import Schedule
 from apps.training.models import RunStatus
 from apps.training.serving import live_run
+from locpromo import locks
 from locpromo.engine import catalogue
 from locpromo.errors import Link, Refusal
 from locpromo.web.inputs import Number
@@ -72,8 +73,7 @@ def set_schedule(*, dataset: Dataset, user: User | None = None, shown: str | Non
     `shown` is the fingerprint of the schedule as the user's page showed it.
     """
     # There may be no row to lock yet, and two first requests must still take turns.
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('schedule'), %s::int)", [dataset.pk])
+    locks.lock_until_commit(locks.SCHEDULE.format(dataset_id=dataset.pk))
     before = _LOCKED.filter(dataset=dataset).first() or blank_schedule(dataset=dataset)
     schedule = _with_choices(before, choices)
     if shown not in (None, before.fingerprint) and not (before.pk and schedule.fingerprint == before.fingerprint):

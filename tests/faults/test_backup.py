@@ -30,7 +30,10 @@ def backup(installation, sample, short_folder):
     launch = f"venues/{rig.busiest_venue().id}/launch/?pool=everyone"
     plan = eventually(lambda: rig.request("GET", launch).json().get("plan"))
     assert rig.request("POST", launch, json={"plan": plan, "offer": "A free coffee"}).status == 201
-    with rig.stalling("INSERT ON audit_event", "NEW.action = 'export' AND NEW.subject = 'town'"), ThreadPoolExecutor() as thread:
+    with (
+        rig.stalling("INSERT ON audit_event", "NEW.action = 'export' AND NEW.subject = 'town'"),
+        ThreadPoolExecutor() as thread,
+    ):
         export = rig.start("datasets/town/exports/")
         rig.await_stalled()
         backing_up, count = thread.submit(rig.run, "backup", path), 0

@@ -75,12 +75,12 @@ def add_requests(facts, dataset, users):
 def add_campaigns(facts, cafe, owner):
     """The running one, which has a control group, is made to last a century, so that the test never sees it end."""
     import numpy as np
-
-    from apps.campaigns import invitations, till
-    from apps.campaigns.models import Campaign
     from apps.promotions import launch
     from apps.promotions.planning import make_plan
     from apps.promotions.wishes import Wishes
+
+    from apps.campaigns import invitations, till
+    from apps.campaigns.models import Campaign
 
     def run_campaign(offer, people, hold_back, opens_at, closes_at):
         plan = make_plan(venue=cafe, wishes=Wishes(k=people, pool="everyone"), user=None)
@@ -126,10 +126,11 @@ def add_runs(facts, dataset, users):
 
 def add_jobs(facts, cafe, users):
     """A stored plan and portrait, and one job of each queue that no worker has begun."""
-    from apps.insights.services import portrait_of, prospects_of
-    from apps.jobs.waiting import StillWorking
     from apps.promotions.planning import make_plan
     from apps.promotions.wishes import Wishes
+
+    from apps.insights.services import portrait_of, prospects_of
+    from apps.jobs.waiting import StillWorking
     from apps.recommendations.jobs import start_lists
 
     asker = {"venue": cafe, "user": users["olga"], "patience": 0}
