@@ -18,6 +18,7 @@ from apps.campaigns import till
 from apps.datasets import uploads
 from apps.datasets.jobs import export
 from apps.datasets.models import Person, Upload
+from apps.datasets.people import opt_out_id
 from apps.datasets.services import add_tables
 from apps.jobs.models import Job
 from apps.jobs.services import submit
@@ -31,7 +32,7 @@ from tests.campaigns import launched, planned
 from tests.towns import busiest, tables, trained
 
 PASSWORD = "a long walk to the river"
-CSV = b"user_id,venue_id,lat,lon,time\nann,cafe,39.7,-105,2024-03-02T08:00Z\n"
+CSV = b"user_id,venue_id,lat,lon,time\nnewcomer,cafe,39.7,-105,2024-03-02T08:00Z\n"
 ACTIONS = {}  # by name: the route that it posts to, and its function
 
 
@@ -78,7 +79,7 @@ def account_with_password(world):
 
 
 def small_dataset(world):
-    rows = tables([("ann", "cafe", "2024-03-02T08:00Z")], [("cafe", 39.7, -105.0, "Cafe", [])])
+    rows = tables([(f"ann-{world.name}", "cafe", "2024-03-02T08:00Z")], [("cafe", 39.7, -105.0, "Cafe", [])])
     return add_tables(name=world.name, tables=rows)[0]
 
 
@@ -369,6 +370,16 @@ def opt_out(world):
 def opt_out_ahead(world):
     page = f"/datasets/{small_dataset(world)}/people/?q={world.name}"
     return Action(world.admin, page, button("Opt out"), logged("opt-out", world.admin), "never be a seed")
+
+
+@posts_to("privacy:same-people")
+def link_data_sets(world):
+    dataset, user_id = small_dataset(world), f"ann-{world.name}"
+    elsewhere = tables([(user_id, "bar", "2024-05-02T08:00Z")], [("bar", 48.2, 16.4, "Bar", [])])
+    add_tables(name=f"{world.name}-b", tables=elsewhere)
+    opt_out_id(dataset=dataset, user_id=user_id)
+    page, effects = dataset.get_absolute_url(), logged("import", world.admin)
+    return Action(world.admin, page, button("The same people"), effects, "holds in both", "no longer open")
 
 
 @posts_to("privacy:erase")
