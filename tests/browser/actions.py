@@ -350,7 +350,9 @@ def pause_schedule(world):
 @posts_to("schedules:delete")
 def delete_schedule(world):
     page = set_schedule(dataset=small_dataset(world)).get_absolute_url()
-    return Action(world.admin, page, button("Delete"), logged("schedule", world.admin), "no longer")
+    return Action(
+        world.admin, page, button("Delete"), logged("schedule", world.admin), "no longer", "deleted meanwhile"
+    )
 
 
 @posts_to("schedules:dismiss")

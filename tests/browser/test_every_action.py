@@ -32,12 +32,18 @@ def world(arena, cast, name):
     Dataset.objects.filter(name=name, schedule__isnull=False).delete()
 
 
+def pass_on(route):
+    route.continue_()
+
+
 class Tab:
     """A tab on an action's page, with its form filled in."""
 
     def __init__(self, page, action):
         self.page, self.action = page, action
         self.button = page.locator(action.button)
+        self.answer, self.posted = pass_on, []
+        page.route("**/*", self.on_request)
         page.goto(action.page)
         self.fill()
 
@@ -52,22 +58,22 @@ class Tab:
         if self.action.files:
             self.field("files").set_input_files(self.action.files)
 
-    def press(self, times=1, answer=lambda route: route.continue_()):
+    def on_request(self, route):
+        if route.request.headers.get("hx-request"):
+            return  # unanswered, since a poll would bring the stale tab up to date
+        if route.request.method == "POST":
+            self.posted.append(resolve(urlsplit(route.request.url).path).view_name)
+            self.answer(route)
+        else:
+            pass_on(route)
+
+    def press(self, times=1, answer=pass_on):
         """Press the button, and wait for what comes of it. Returns the routes that were posted to."""
-        posted = []
-
-        def on_request(route):
-            if route.request.method != "POST" or route.request.headers.get("hx-request"):
-                return route.fallback()
-            posted.append(resolve(urlsplit(route.request.url).path).view_name)
-            return answer(route)
-
-        self.page.route("**/*", on_request)
+        self.answer, self.posted = answer, []
         self.button.evaluate("(button, times) => { while (times--) button.click() }", times)
         expect(self.page.locator("body:not([data-sending]):not(:has(progress:not([hidden])))")).to_be_attached()
         self.page.wait_for_load_state()
-        self.page.unroute("**/*", on_request)
-        return posted
+        return self.posted
 
     def expect_words(self, pattern):
         expect(self.page.locator("body")).to_contain_text(re.compile(pattern, re.S), use_inner_text=True)
@@ -84,8 +90,6 @@ def test_an_action_ends_in_one_effect_true_words_and_nothing_typed_lost(action_n
     route, make = ACTIONS[action_name]
     action = make(world)
     context = open_as(action.user, maps=False).context
-    # A poll would bring the stale tab up to date.
-    context.route("**/*", lambda r: None if r.request.headers.get("hx-request") else r.continue_())
     stale, tab = Tab(context.new_page(), action), Tab(context.pages[0], action)
 
     for failure in (lambda r: r.abort(), lambda r: r.fulfill(status=502, body="<h1>Bad Gateway</h1>"), lose_the_reply):
