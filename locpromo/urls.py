@@ -10,7 +10,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from locpromo.web.admin import register_the_rest
 
-APPS = """accounts jobs datasets venues training lab insights campaigns planning recommendations schedules privacy
+APPS = """accounts jobs datasets venues training lab insights campaigns recommendations schedules privacy
 operations home"""
 modules = [import_module(f"apps.{app}.urls") for app in APPS.split()]
 api_patterns = [

@@ -7,23 +7,23 @@ from datetime import timedelta
 from django.db import connection
 from django.db.models import F
 
+from apps.campaigns import launch
 from apps.campaigns.models import Campaign
-from apps.planning import launch
-from apps.planning.planning import make_plan
-from apps.planning.wishes import Wishes
+from apps.campaigns.planner import plan_for_user
+from apps.planning.options import PlanOptions
 from locpromo.errors import Refusal
 from tests.support import PATIENCE
 
 HOSTILE = '=1+1 <img src=x onerror="alert(1)"></title>'
 
 
-def planned(shop, **wishes):
-    return make_plan(venue=shop.venue, wishes=Wishes(**wishes), user=shop.owner, patience=PATIENCE)
+def planned(shop, **options):
+    return plan_for_user(venue=shop.venue, options=PlanOptions(**options), user=shop.owner, patience=PATIENCE)
 
 
 def launched(shop, k=4, offer="A free bun", **terms):
-    asked = launch.Launch(launch.fingerprint(planned(shop, k=k)), offer, **terms)
-    return launch.launch(venue=shop.venue, wishes=Wishes(k=k), asked=asked, user=shop.owner)
+    asked = launch.CampaignSpec(launch.fingerprint(planned(shop, k=k)), offer, **terms)
+    return launch.launch(venue=shop.venue, options=PlanOptions(k=k), spec=asked, user=shop.owner)
 
 
 def aged(campaign, days):

@@ -16,12 +16,12 @@ from apps.datasets.jobs import start_export
 from apps.datasets.models import Person
 from apps.datasets.services import add_tables
 from apps.lab.jobs import start_evaluation
-from apps.planning.launch_demo import add_demo_campaigns
 from apps.schedules.models import Alert
 from apps.schedules.services import set_schedule
 from apps.training.services import start_training
 from apps.venues import claims
 from locpromo.demo import generate
+from locpromo.demo.campaigns import add_demo_campaigns
 from locpromo.engine.evaluation.study import Study
 from locpromo.intake.tables import Tables
 from tests.towns import busiest, succeeded

@@ -1,9 +1,12 @@
 from django.urls import path
 
-from apps.campaigns import api, public, views
+from apps.campaigns import api, launch_api, launch_views, planner_api, planner_views, public, views
 
 app_name = "campaigns"
 urlpatterns = [
+    path("venues/<int:venue>/plan/", planner_views.planner, name="planner"),
+    path("venues/<int:venue>/plan.csv", planner_views.export, name="plan-export"),
+    path("venues/<int:venue>/launch/", launch_views.launch_page, name="launch"),
     path("venues/<int:venue>/campaigns/", views.index, name="index"),
     path("campaigns/<int:campaign>/", views.detail, name="detail"),
     path("campaigns/<int:campaign>/cards/", views.cards, name="cards"),
@@ -16,6 +19,8 @@ urlpatterns = [
     path("f/<str:link>/", public.shared, name="shared"),
 ]
 api_patterns = [
+    path("venues/<int:venue>/plan/", planner_api.PlanView.as_view(), name="plan"),
+    path("venues/<int:venue>/launch/", launch_api.LaunchView.as_view(), name="launch"),
     path("venues/<int:venue>/campaigns/", api.CampaignsView.as_view(), name="campaigns"),
     path("venues/<int:venue>/results/", api.PooledView.as_view(), name="pooled-results"),
     path("campaigns/<int:campaign>/", api.CampaignView.as_view(), name="campaign"),

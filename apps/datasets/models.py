@@ -142,7 +142,7 @@ class Venue(Row):
         return self.name or f"Venue {self.external_id}"
 
     def get_absolute_url(self) -> str:
-        return reverse("planning:planner", args=[self.pk])
+        return reverse("campaigns:planner", args=[self.pk])
 
     @property
     def lat(self) -> float:

@@ -8,18 +8,18 @@ from typing import Any
 
 from apps.datasets.models import Person, Venue
 from apps.planning import naming
-from apps.planning.wishes import Wishes
+from apps.planning.options import PlanOptions
 from locpromo.web.pages import SignedInRequest
 
 PEOPLE_FIELDS = ("pin", "exclude")
 PRICE_FIELDS = ("cost", "worth")
 
 
-def save(request: SignedInRequest, venue: Venue, wishes: Wishes) -> None:
-    defaults = asdict(Wishes())
-    draft = {name: value for name, value in asdict(wishes).items() if value != defaults[name]}
+def save(request: SignedInRequest, venue: Venue, options: PlanOptions) -> None:
+    defaults = asdict(PlanOptions())
+    draft = {name: value for name, value in asdict(options).items() if value != defaults[name]}
     for name in draft.keys() & PEOPLE_FIELDS:
-        draft[name] = naming.keys_of(venue, draft[name], naming.is_owner(request.user))
+        draft[name] = naming.keys_of(venue, draft[name], not request.user.is_analyst)
     if draft != _stored(request, venue):
         request.session[_key(venue)] = draft
 
@@ -29,7 +29,7 @@ def load(request: SignedInRequest, venue: Venue) -> dict[str, Any]:
     draft = dict(_stored(request, venue))
     for name in draft.keys() & PEOPLE_FIELDS:
         left = set(Person.objects.filter(dataset=venue.dataset, pk__in=draft[name]).values_list("pk", flat=True))
-        draft[name] = naming.names_of(venue, [key for key in draft[name] if key in left], naming.is_owner(request.user))
+        draft[name] = naming.names_of(venue, [key for key in draft[name] if key in left], not request.user.is_analyst)
     return {name: value for name, value in draft.items() if value != []}
 
 

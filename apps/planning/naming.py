@@ -2,16 +2,10 @@
 
 import numpy as np
 
-from apps.accounts.models import User
 from apps.datasets import rows
 from apps.datasets.models import KEY_SPAN, Person, Venue
 from apps.venues.aliases import aliases_of, people_called
 from locpromo.errors import Refusal
-
-
-def is_owner(user: User | None) -> bool:
-    """Whether a plan's reader is kept from people's ids and exact figures. No user is the command line."""
-    return user is not None and not user.is_analyst
 
 
 def keys_of(venue: Venue, names: list[str], for_owner: bool) -> list[int]:

@@ -15,7 +15,7 @@ from apps.datasets.models import Dataset, Venue
 from apps.jobs.models import Job
 from apps.planning import naming
 from apps.planning.history import TakeUp
-from apps.planning.wishes import Wishes
+from apps.planning.options import PlanOptions
 from apps.training.models import Run
 from apps.training.serving import INFERRED_TIES
 from apps.venues import cells
@@ -41,8 +41,8 @@ class Seed:
 @dataclass(frozen=True)
 class Plan:
     venue: Venue
-    wishes: Wishes
-    private: bool
+    options: PlanOptions
+    for_owner: bool
     seeds: list[Seed]
     warnings: list[str]
     take_up: TakeUp
@@ -65,7 +65,7 @@ class Plan:
 
     @property
     def cost(self) -> float:
-        return round(len(self.seeds) * self.wishes.cost, 2)
+        return round(len(self.seeds) * self.options.cost, 2)
 
     @property
     def cost_per_follower(self) -> float | None:
@@ -79,7 +79,7 @@ class Plan:
         return Chart("returns", "Diminishing returns", "", "People invited", "Likely followers", [curve, here])
 
     def table(self) -> pl.DataFrame:
-        who = "name" if self.private else "user_id"
+        who = "name" if self.for_owner else "user_id"
         schema = {"rank": pl.Int64, who: pl.String, "gain": pl.Float64, "total": pl.Float64, "reason": pl.String}
         return pl.DataFrame([(s.rank, s.name, s.gain, s.total, s.reason) for s in self.seeds], schema, orient="row")
 
@@ -101,27 +101,27 @@ def _caveats(dataset: Dataset, run: Run) -> list[str]:
     return caveats
 
 
-def present(job: Job, *, venue: Venue, run: Run, wishes: Wishes, take_up: TakeUp, private: bool) -> Plan:
+def present(job: Job, *, venue: Venue, run: Run, options: PlanOptions, take_up: TakeUp, for_owner: bool) -> Plan:
     found, dataset = job.result["details"], venue.dataset
     numbers = [seed["person"] for seed in found["seeds"]]
     keys, k = [dataset.key(number) for number in numbers], len(numbers)
-    names = naming.names_of(venue, keys, private)
+    names = naming.names_of(venue, keys, for_owner)
 
-    shown = rounded if private else float
+    shown = rounded if for_owner else float
     gains = [shown(gain) for gain in found["gains"]]
     totals = [round(total, 9) for total in accumulate(gains)]
     # What take-up leaves of the followers. It is a little above the take-up itself where seeds' circles overlap.
     if_all_come = sum(found["gains"][:k])
     kept = found["expected"] / if_all_come if if_all_come > 0 else take_up.share
-    kept = round(kept, 2) if private else kept
+    kept = round(kept, 2) if for_owner else kept
     curve = [max(total * kept, 0) for total in totals]
     expected = curve[k - 1] if k else 0.0
-    profits = [0, *(followers * wishes.worth - seeds * wishes.cost for seeds, followers in enumerate(curve, 1))]
+    profits = [0, *(followers * options.worth - seeds * options.cost for seeds, followers in enumerate(curve, 1))]
     pinned = job.parameters["people"]["pinned"]
     return Plan(
         venue=venue,
-        wishes=wishes,
-        private=private,
+        options=options,
+        for_owner=for_owner,
         seeds=[
             Seed(
                 at + 1, keys[at], names[at], gains[at], totals[at], seed["reason"], seed["cell"], numbers[at] in pinned
@@ -140,7 +140,7 @@ def present(job: Job, *, venue: Venue, run: Run, wishes: Wishes, take_up: TakeUp
         paying_seeds=int(np.argmax(profits)),
         followers=cells.shaded(found["followers"]),
         # An exact count would show, by an exclusion, whether one person is in the pool.
-        pool_size=max(roughly(found["pool_size"]), k) if private else found["pool_size"],
+        pool_size=max(roughly(found["pool_size"]), k) if for_owner else found["pool_size"],
         radius_km=found["radius_km"],
         inferred_ties=run.ties_are_inferred,
     )

@@ -33,13 +33,13 @@ def seeds(
     """Rank whom to invite to a venue. `total` is the expected followers of the seeds so far, if they all come."""
     asked = {"k": k, "pool": pool, "radius_km": radius_km, "pin": pin, "exclude": exclude, "skip_days": skip_days}
     with ready():
+        from apps.campaigns.planner import plan_in_foreground
         from apps.datasets.access import named_dataset, with_id
         from apps.datasets.models import Venue
-        from apps.planning.planning import make_plan
-        from apps.planning.wishes import Wishes
+        from apps.planning.options import PlanOptions
 
-        wishes = Wishes.read(terminal.given(**asked, model=model))
-        plan = make_plan(venue=with_id(Venue, named_dataset(name), venue_id), wishes=wishes, user=None)
+        options = PlanOptions.read(terminal.given(**asked, model=model))
+        plan = plan_in_foreground(venue=with_id(Venue, named_dataset(name), venue_id), options=options)
     terminal.say(*plan.warnings)
     terminal.show(plan.table(), form)
 

@@ -115,9 +115,9 @@ def _require_shared_servers() -> None:
 @app.command(hidden=True)
 def prepare_demo() -> None:
     with bootstrap.ready(), terminal.progress_bar() as progress:
-        from apps.operations import demo
+        from locpromo.demo.preparing import prepare
 
-        demo.prepare(progress)
+        prepare(progress)
 
 
 @app.command(hidden=True)
@@ -139,7 +139,7 @@ def await_rebuilds() -> None:
 
 def _demo_links() -> dict[str, str]:
     from apps.accounts.services import sign_in_link
-    from apps.operations import demo_state
+    from locpromo.demo import state as demo_state
 
     if not demo_state.is_prepared():
         terminal.say("Preparing the demo. That takes up to a minute or two, on the first start only.")

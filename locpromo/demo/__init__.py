@@ -1,5 +1,8 @@
-"""Generated cities, for trying the product and for tests. Every venue and person is invented. No Django."""
+"""The demo: a generator of invented cities, and what `up --demo` makes of one.
 
-from locpromo.demo.world import generate
+Importing this package loads the generator alone, and so no Django. `preparing`, `campaigns` and `state` need the apps.
+"""
+
+from locpromo.demo.generator.world import generate
 
 __all__ = ["generate"]

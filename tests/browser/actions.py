@@ -15,6 +15,7 @@ from apps.accounts.models import User
 from apps.accounts.services import add_user, invite, issue_token
 from apps.audit.models import Event
 from apps.campaigns import till
+from apps.campaigns.launch import fingerprint
 from apps.datasets import uploads
 from apps.datasets.jobs import export
 from apps.datasets.models import Person, Upload
@@ -23,7 +24,6 @@ from apps.datasets.services import add_tables
 from apps.jobs.models import Job
 from apps.jobs.services import submit
 from apps.outbox.models import Message
-from apps.planning.launch import fingerprint
 from apps.schedules.models import Alert
 from apps.schedules.services import set_schedule
 from apps.venues import claims
@@ -209,7 +209,7 @@ def decline_request(world):
     return Action(world.admin, "/requests/", decline, logged("ownership", world.admin), "is declined", "[Dd]eclined")
 
 
-@posts_to("planning:launch")
+@posts_to("campaigns:launch")
 def launch(world):
     page = f"/venues/{world.venue.pk}/launch/?k=4&plan={fingerprint(planned(world, k=4))}"
     effects, typed = logged("campaign", world.owner), {"offer": "A bun", "cap": "7"}

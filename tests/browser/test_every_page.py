@@ -15,7 +15,6 @@ OWNERS_PAGES = (
     "home",
     "venues:search",
     "venues:pin",
-    "planning:",
     "insights:venue",
     "campaigns:",
     "accounts:account",

@@ -23,8 +23,8 @@ from apps.datasets.models import Person
 from apps.datasets.services import add_tables
 from apps.jobs.models import Job
 from apps.jobs.services import cancel
-from apps.planning.launch_demo import add_demo_campaigns
 from apps.venues import claims
+from locpromo.demo.campaigns import add_demo_campaigns
 from locpromo.wsgi import application
 from tests.towns import busiest, make_town, tables
 

@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from apps.audit.models import Event
 from apps.campaigns import codes, invitations, services, till
+from apps.campaigns.launch import today_at
 from apps.campaigns.models import Code
 from apps.datasets.models import Venue
-from apps.planning.launch import today_at
 from locpromo.errors import Refusal
 from tests.campaigns import HOSTILE, at_once, counted, launched, planned
 

@@ -1,14 +1,14 @@
+import re
 from datetime import time, timedelta
 
 import pytest
 from django.template.loader import render_to_string
-from django.test import RequestFactory
 
-from apps.campaigns import services, till
+from apps.campaigns import launch, planner, services, till
 from apps.campaigns.models import Campaign
 from apps.datasets.people import set_opted_out
-from apps.planning import history, launch
-from apps.planning.wishes import Wishes
+from apps.planning.history import TakeUp
+from apps.planning.options import PlanOptions
 from apps.venues.zones import zone_of
 from locpromo.errors import Refusal
 from tests.campaigns import aged, at_once, counted, launched, planned
@@ -34,10 +34,11 @@ def test_the_api_launches_the_people_that_it_previewed(shop, api):
 
 def test_a_plan_that_changed_is_not_launched(shop, api, visit):
     plan = planned(shop)
-    button = render_to_string(
-        "planning/_launch_button.html", {"plan": plan, "venue": shop.venue}, RequestFactory().get("/")
+    page = visit(shop.owner).get(f"/venues/{shop.venue.pk}/plan/", HTTP_HX_REQUEST_TYPE="partial").text
+    address, asked = (
+        re.search(r'href="(\S+/launch/\S+)"', page)[1],
+        {"plan": launch.fingerprint(plan), "offer": "A bun"},
     )
-    address, asked = button.split('href="')[1].split('"')[0], {"plan": launch.fingerprint(plan), "offer": "A bun"}
     assert "has changed" not in visit(shop.owner).get(address).text
     set_opted_out(person_key=plan.seeds[0].key, opted_out=True)
     assert "has changed" in visit(shop.owner).get(address).text
@@ -47,10 +48,10 @@ def test_a_plan_that_changed_is_not_launched(shop, api, visit):
 
 
 def test_a_double_click_makes_one_campaign(shop):
-    asked = launch.Launch(launch.fingerprint(planned(shop)), "A bun")
+    asked = launch.CampaignSpec(launch.fingerprint(planned(shop)), "A bun")
 
     def click():
-        return launch.launch(venue=shop.venue, wishes=Wishes(), asked=asked, user=shop.owner)
+        return launch.launch(venue=shop.venue, options=PlanOptions(), spec=asked, user=shop.owner)
 
     outcomes = at_once([click] * 4)
     assert {getattr(outcome, "campaign", outcome) for outcome in outcomes} == {Campaign.objects.get(venue=shop.venue)}
@@ -69,10 +70,10 @@ def test_a_plan_is_launched_once_whatever_is_typed_the_second_time(shop, visit, 
 
 
 def test_the_same_people_can_be_planned_and_launched_again(shop):
-    wishes = Wishes(skip_days=0)
+    options = PlanOptions(skip_days=0)
     for _ in range(2):
-        asked = launch.Launch(launch.fingerprint(planned(shop, skip_days=0)), "A bun")
-        launch.launch(venue=shop.venue, wishes=wishes, asked=asked, user=shop.owner)
+        asked = launch.CampaignSpec(launch.fingerprint(planned(shop, skip_days=0)), "A bun")
+        launch.launch(venue=shop.venue, options=options, spec=asked, user=shop.owner)
     first, second = Campaign.objects.filter(venue=shop.venue)
     assert invited(first) == invited(second)
 
@@ -103,17 +104,17 @@ def test_bad_launches_are_refused(shop, api):
 def test_people_who_had_an_offer_rest_for_a_while(shop):
     campaign = launched(shop)
     assert not keys(planned(shop)) & invited(campaign)
-    assert history.offered_lately(shop.venue, 0) == []
+    assert planner.offered_lately(shop.venue, 0) == set()
     aged(campaign, 45)
-    assert set(history.offered_lately(shop.venue, 30)) == invited(campaign)
-    assert history.offered_lately(shop.venue, 10) == []
+    assert set(planner.offered_lately(shop.venue, 30)) == invited(campaign)
+    assert planner.offered_lately(shop.venue, 10) == set()
 
 
 def test_people_held_back_get_no_code_and_stay_out_of_other_plans(shop):
     plan, campaign = planned(shop, k=20), launched(shop, k=20, hold_back=True)
     held_back = keys(plan) - invited(campaign)
     assert len(held_back) == campaign.held_back > 0
-    assert history.held_back(shop.venue) == held_back
+    assert planner.held_back(shop.venue) == held_back
     assert campaign.expected_friends < plan.expected
     pins = [seed.name for seed in plan.seeds if seed.key in held_back]
     assert not keys(planned(shop, k=20, pin=pins, skip_days=0)) & held_back
@@ -129,21 +130,21 @@ def test_a_venue_has_one_control_group_at_a_time(shop):
 def test_finished_campaigns_teach_the_take_up(shop):
     campaign = launched(shop, k=10)
     till.redeem(code=campaign.codes.first())
-    assert history.learned_take_up(shop.venue) == history.TakeUp(0.5, 0)
+    assert planner.learned_take_up(shop.venue) == TakeUp(0.5, 0)
     aged(campaign, 31)
-    assert planned(shop).take_up == history.TakeUp(0.3, 10)
+    assert planned(shop).take_up == TakeUp(0.3, 10)
 
 
 def test_a_campaign_that_sold_out_teaches_nothing(shop):
     campaign = launched(shop, cap=1)
     till.redeem(code=campaign.codes.first())
     aged(campaign, 31)
-    assert history.learned_take_up(shop.venue).offers == 0
+    assert planner.learned_take_up(shop.venue).offers == 0
 
 
 def test_a_campaign_ended_at_once_teaches_nothing(shop):
     services.end(campaign=launched(shop), user=shop.owner)
-    assert history.learned_take_up(shop.venue).offers == 0
+    assert planner.learned_take_up(shop.venue).offers == 0
 
 
 def test_running_campaigns_take_three_queries_however_many(shop, django_assert_num_queries):

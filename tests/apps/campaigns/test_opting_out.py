@@ -4,9 +4,9 @@ import pytest
 
 from apps.audit.models import Event
 from apps.campaigns import invitations, till
+from apps.campaigns.launch import today_at
 from apps.datasets.models import Person
 from apps.datasets.people import set_opted_out
-from apps.planning.launch import today_at
 from locpromo.errors import Refusal
 from tests.campaigns import aged, counted, launched
 

@@ -10,8 +10,8 @@ from apps.campaigns import control, results, services
 from apps.campaigns.models import Campaign, Circle, Code, Invitation
 from apps.datasets import services as datasets
 from apps.datasets.models import Dataset, Person
-from apps.planning.launch_demo import add_demo_campaigns
 from apps.venues.ownership import owned_by
+from locpromo.demo.campaigns import add_demo_campaigns
 from tests.campaigns import aged, counted, launched
 from tests.support import eventually
 from tests.towns import tables

@@ -6,13 +6,13 @@ from urllib.parse import urlencode
 import h3
 import pytest
 
+from apps.campaigns.planner import plan_for_user, plan_in_foreground
 from apps.datasets.models import CheckIn, Person
 from apps.datasets.people import set_opted_out
 from apps.datasets.services import add_tables
 from apps.planning.jobs import PIN_DROPPED
-from apps.planning.planning import make_plan
+from apps.planning.options import PlanOptions
 from apps.planning.plans import rounded
-from apps.planning.wishes import Wishes
 from apps.training.serving import live_run, served
 from apps.venues import cells, crowds
 from apps.venues.ownership import owned_by
@@ -23,8 +23,8 @@ from tests.support import PATIENCE
 from tests.towns import busiest, tables
 
 
-def plan(venue, user, **wishes):
-    return make_plan(venue=venue, wishes=Wishes(**wishes), user=user, patience=PATIENCE)
+def plan(venue, user, **options):
+    return plan_for_user(venue=venue, options=PlanOptions(**options), user=user, patience=PATIENCE)
 
 
 def keys(plan):
@@ -32,7 +32,7 @@ def keys(plan):
 
 
 def test_a_worker_and_a_command_choose_the_same_seeds(cafe, cast):
-    assert plan(cafe, cast.analyst).table().equals(plan(cafe, None).table())
+    assert plan(cafe, cast.analyst).table().equals(plan_in_foreground(venue=cafe, options=PlanOptions()).table())
 
 
 def test_more_seeds_begin_with_fewer(cafe, cast):
@@ -203,7 +203,7 @@ def test_the_download_is_the_plan(cafe, cast, visit):
 
 
 @pytest.mark.parametrize("query", ["k=0", "k=201", "k=x", "pool=all", "cost=nan", "take_up=101", "model=lore"])
-def test_a_bad_wish_is_named(cafe, cast, api, query):
+def test_a_bad_option_is_named(cafe, cast, api, query):
     reply = api(cast.owner).get(f"/api/v1/venues/{cafe.pk}/plan/?{query}")
     assert reply.status_code == 400
     assert any(word in reply.json()["detail"] for word in query.split("="))
@@ -218,10 +218,10 @@ def test_a_budget_also_caps_what_friends_can_redeem(cafe, cast, api):
 def test_the_planner_comes_back_to_the_plan_that_was_left(cafe, cast, visit, role):
     user = getattr(cast, role)
     client, names = visit(user), [seed.name for seed in plan(cafe, user).seeds]
-    wishes = Wishes(budget=21.0, cost=3.0, pin=[names[6]], exclude=[names[0]])
-    query = {"budget": 21, "cost": 3, "pin": wishes.pin, "exclude": wishes.exclude}
+    options = PlanOptions(budget=21.0, cost=3.0, pin=[names[6]], exclude=[names[0]])
+    query = {"budget": 21, "cost": 3, "pin": options.pin, "exclude": options.exclude}
     left = client.get(cafe.get_absolute_url(), query, HTTP_HX_REQUEST_TYPE="partial").context["plan"]
     page = client.get(cafe.get_absolute_url())
-    assert (page.context["wishes"], keys(page.context["plan"])) == (wishes, keys(left))
+    assert (page.context["options"], keys(page.context["plan"])) == (options, keys(left))
     assert f"/launch/?budget=21.0&amp;cost=3.0&amp;{urlencode({'pin': names[6]})}" in page.text
     assert names[6] not in str(dict(client.session))

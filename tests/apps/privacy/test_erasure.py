@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from apps.audit.models import Event
+from apps.campaigns.planner import plan_for_user
 from apps.datasets import redacting, services
 from apps.datasets.jobs import start_export
 from apps.datasets.loading import load_tables
@@ -9,8 +10,7 @@ from apps.datasets.models import Dataset, Person
 from apps.datasets.people import set_opted_out
 from apps.datasets.services import add_tables
 from apps.jobs.services import cancel
-from apps.planning.planning import make_plan
-from apps.planning.wishes import Wishes
+from apps.planning.options import PlanOptions
 from apps.privacy.services import erase, finish_erasures
 from apps.training.serving import live_run, served
 from apps.venues.ownership import owned_by
@@ -31,7 +31,7 @@ VISIT = tables([("u", "v", "2024-01-01T10:00Z")], [("v", 1, 1, "V", [])])
 
 def seeds(dataset, owner):
     venue = owned_by(owner).get(dataset=dataset)
-    return make_plan(venue=venue, wishes=Wishes(pool="everyone", k=200), user=owner, patience=PATIENCE).seeds
+    return plan_for_user(venue=venue, options=PlanOptions(pool="everyone", k=200), user=owner, patience=PATIENCE).seeds
 
 
 def test_an_erased_person_is_served_no_more_even_by_the_old_models(village, cast, api):

@@ -11,11 +11,11 @@ from django.conf import settings
 from django.utils import timezone
 
 from apps.accounts.services import add_user, issue_token
+from apps.campaigns.launch import CampaignSpec, fingerprint, launch
+from apps.campaigns.planner import plan_for_user
 from apps.datasets.models import Dataset, Person
 from apps.jobs.models import Job
-from apps.planning.launch import Launch, fingerprint, launch
-from apps.planning.planning import make_plan
-from apps.planning.wishes import Wishes
+from apps.planning.options import PlanOptions
 from locpromo.demo import generate
 from locpromo.intake.tables import Tables
 from locpromo.intake.writing import write
@@ -79,10 +79,10 @@ def test_an_erased_id_is_nowhere_and_a_later_failure_does_not_show_it(name, site
             person.get_absolute_url(): 200,
         }.items():
             assert web.get(site.url + path).status_code == status, path
-    wishes = Wishes(k=3, pool="everyone", pin=[marker])
-    plan = make_plan(venue=venue, wishes=wishes, user=admin, patience=PATIENCE)
+    options = PlanOptions(k=3, pool="everyone", pin=[marker])
+    plan = plan_for_user(venue=venue, options=options, user=admin, patience=PATIENCE)
     pages.get(venue.get_absolute_url(), {"k": 3, "pool": "everyone", "pin": marker})
-    launch(venue=venue, wishes=wishes, asked=Launch(fingerprint(plan), "A bun"), user=admin)
+    launch(venue=venue, options=options, spec=CampaignSpec(fingerprint(plan), "A bun"), user=admin)
     for path in ("export", "recommend"):
         succeeded({"id": pages.post(f"/datasets/{name}/{path}/").url.split("/")[-2]})
     for choice in ("true", "false"):

@@ -5,11 +5,12 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 
 from apps.audit.models import Action, record
+from apps.campaigns.launch import fingerprint
+from apps.campaigns.planner import learned_take_up, plan_for_user
 from apps.jobs.waiting import StillWorking
-from apps.planning import drafts, history
-from apps.planning.planning import make_plan
+from apps.planning import drafts
+from apps.planning.options import RADII_KM, PlanOptions
 from apps.planning.plans import Plan, rounded
-from apps.planning.wishes import RADII_KM, Wishes
 from apps.training import serving
 from apps.venues.ownership import venue_for
 from locpromo.engine.catalogue import INFLUENCE
@@ -28,13 +29,13 @@ def planner(request: SignedInRequest, venue: int) -> HttpResponse:
     if not (request.GET or partial):
         # The page puts this in the address. A redirect's header could be too long for a proxy.
         request.GET = QueryDict(urlencode(drafts.load(request, found), doseq=True))
-    context: dict[str, Any] = {"venue": found, "dataset": found.dataset, "wishes": Wishes()}
+    context: dict[str, Any] = {"venue": found, "dataset": found.dataset, "options": PlanOptions()}
     try:
-        wishes = context["wishes"] = Wishes.read(request.GET)
+        options = context["options"] = PlanOptions.read(request.GET)
         patience = None if partial else PAGE_PATIENCE_SECONDS
-        plan = make_plan(venue=found, wishes=wishes, user=request.user, patience=patience)
-        context |= {"plan": plan, "map": _map(plan), "rivals": _rivals(plan)}
-        drafts.save(request, found, wishes)
+        plan = plan_for_user(venue=found, options=options, user=request.user, patience=patience)
+        context |= {"plan": plan, "fingerprint": fingerprint(plan), "map": _map(plan), "rivals": _rivals(plan)}
+        drafts.save(request, found, options)
     except StillWorking:
         context["waiting"] = "This usually takes a second. If it goes on, the operator's worker may be down."
     except TryAgain as delay:
@@ -46,16 +47,16 @@ def planner(request: SignedInRequest, venue: int) -> HttpResponse:
             raise  # the page keeps the plan that it has, and shows this beside it
         context["problem"] = error.in_words if isinstance(error, Invalid) else str(error)
     if partial:
-        return render(request, "planning/_plan.html", context)
+        return render(request, "campaigns/planner/_plan.html", context)
     run = serving.live_run(found.dataset)
     models = serving.model_labels(run, INFLUENCE) if run else {}
     choices = {"pools": POOLS, "radii": RADII_KM, "models": models, "max_seeds": MAX_SEEDS}
-    return render(request, "planning/planner.html", context | choices | {"usual": history.learned_take_up(found)})
+    return render(request, "campaigns/planner/page.html", context | choices | {"usual": learned_take_up(found)})
 
 
 def export(request: SignedInRequest, venue: int) -> HttpResponse:
     found = venue_for(request.user, venue)
-    plan = make_plan(venue=found, wishes=Wishes.read(request.GET), user=request.user)
+    plan = plan_for_user(venue=found, options=PlanOptions.read(request.GET), user=request.user)
     record(Action.EXPORT, by=request.user, subject=found.dataset, detail=f"Seeds for {found}.")
     return spreadsheet_download(plan.table(), f"seeds {found}")
 

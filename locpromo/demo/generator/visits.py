@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from locpromo.demo.catalogue import KINDS
-from locpromo.demo.city import City
-from locpromo.demo.people import People, draw, draw_rows, draw_within
+from locpromo.demo.generator.catalogue import KINDS
+from locpromo.demo.generator.city import City
+from locpromo.demo.generator.people import People, draw, draw_rows, draw_within
 
 DAYS, SECONDS_PER_DAY, SECONDS_PER_HOUR = 365, 86400, 3600
 FAVOURITES = 6

@@ -14,14 +14,13 @@ from rest_framework import serializers
 
 from apps.accounts.models import User
 from apps.audit.models import Action, record
-from apps.campaigns import control
+from apps.campaigns import control, planner
 from apps.campaigns.models import Campaign, Code, Invitation
+from apps.campaigns.planner import plan_for_user
 from apps.datasets import partitions
 from apps.datasets.models import Person, Venue
-from apps.planning import history
-from apps.planning.planning import make_plan
+from apps.planning.options import PlanOptions
 from apps.planning.plans import Plan, rounded
-from apps.planning.wishes import Wishes
 from apps.venues.zones import zone_of
 from locpromo.errors import Link, Refusal
 from locpromo.web.inputs import checked
@@ -73,7 +72,7 @@ class LaunchSerializer(DatesSerializer):
 
 
 @dataclass(frozen=True)
-class Launch:
+class CampaignSpec:
     plan: str  # the fingerprint of the one that was shown
     offer: str
     terms: str = ""
@@ -83,7 +82,7 @@ class Launch:
     hold_back: bool = False
 
     @classmethod
-    def read(cls, data: Any) -> "Launch":
+    def read(cls, data: Any) -> "CampaignSpec":
         return cls(**checked(LaunchSerializer, data))
 
     def describes(self, campaign: Campaign) -> bool:
@@ -138,30 +137,30 @@ def preview(plan: Plan, starts_on: date | None = None, ends_on: date | None = No
     return Preview(fingerprint(plan), *days, _usual_cap(plan), no_control, detectable, expected)
 
 
-def launch(*, venue: Venue, wishes: Wishes, asked: Launch, user: User) -> Campaign:
+def launch(*, venue: Venue, options: PlanOptions, spec: CampaignSpec, user: User) -> Campaign:
     """Make the campaign of a plan, or raise `AlreadyLaunched`."""
-    if campaign := launched_from(venue, asked.plan):
+    if campaign := launched_from(venue, spec.plan):
         raise AlreadyLaunched(campaign)
-    plan = make_plan(venue=venue, wishes=wishes, user=user)
+    plan = plan_for_user(venue=venue, options=options, user=user)
     with transaction.atomic():
         partitions.lock_soon(venue.dataset.name)  # so launches take turns, and none slips past an erasure
-        if campaign := launched_from(venue, asked.plan):  # by a double click's other half
+        if campaign := launched_from(venue, spec.plan):  # by a double click's other half
             raise AlreadyLaunched(campaign)
-        key = _launch_key(venue, asked.plan)
-        return create(plan=plan, asked=asked, user=user, random=np.random.default_rng(), launch_key=key)
+        key = _launch_key(venue, spec.plan)
+        return create(plan=plan, spec=spec, user=user, random=np.random.default_rng(), launch_key=key)
 
 
 @transaction.atomic
-def create(*, plan: Plan, asked: Launch, user: User, random: np.random.Generator, **fields: Any) -> Campaign:
+def create(*, plan: Plan, spec: CampaignSpec, user: User, random: np.random.Generator, **fields: Any) -> Campaign:
     venue = plan.venue
     willing = Person.objects.filter(dataset=venue.dataset, pk__in=[seed.key for seed in plan.seeds], opted_out=False)
-    if asked.plan != fingerprint(plan) or willing.count() < len(plan.seeds):
+    if spec.plan != fingerprint(plan) or willing.count() < len(plan.seeds):
         raise PlanChanged
     keys, circles = _keys(plan), []
-    if history.held_back(venue).intersection(keys):
+    if planner.held_back(venue).intersection(keys):
         raise PlanChanged
-    opens_at, closes_at = _moments(venue, *_days(venue, asked.starts_on, asked.ends_on))
-    if asked.hold_back:
+    opens_at, closes_at = _moments(venue, *_days(venue, spec.starts_on, spec.ends_on))
+    if spec.hold_back:
         control.check_alone(venue, opens_at, closes_at)
         circles = control.lay_out(venue, keys).draw(random)
     held_back = {key for circle in circles if circle.held_back for key in circle.seeds}
@@ -171,12 +170,12 @@ def create(*, plan: Plan, asked: Launch, user: User, random: np.random.Generator
     campaign = Campaign.objects.create(
         dataset=venue.dataset,
         venue=venue,
-        offer=asked.offer,
-        terms=asked.terms,
+        offer=spec.offer,
+        terms=spec.terms,
         zone=zone_of(venue).key,
         opens_at=opens_at,
         closes_at=closes_at,
-        cap=asked.cap or _usual_cap(plan),
+        cap=spec.cap or _usual_cap(plan),
         held_back=len(held_back),
         expected_redeemed=rounded(len(invited) * plan.take_up.share),
         expected_friends=rounded(plan.expected * share),
@@ -201,7 +200,7 @@ def _launch_key(venue: Venue, fingerprint: str) -> UUID:
 
 def _usual_cap(plan: Plan) -> int:
     """Friends redeem the offer too, so only the cap keeps a campaign within its budget."""
-    return min(CAP_PER_SEED * len(plan.seeds), plan.wishes.affordable or MOST_REDEMPTIONS)
+    return min(CAP_PER_SEED * len(plan.seeds), plan.options.affordable or MOST_REDEMPTIONS)
 
 
 def _keys(plan: Plan) -> list[int]:

@@ -5,12 +5,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from apps.campaigns import launch
 from apps.campaigns.api import CampaignSerializer
+from apps.campaigns.planner import plan_for_user
+from apps.campaigns.planner_api import SeedSerializer
 from apps.campaigns.services import campaign_for
-from apps.planning import launch
-from apps.planning.api import SeedSerializer
-from apps.planning.planning import make_plan
-from apps.planning.wishes import Wishes, WishesSerializer
+from apps.planning.options import PlanOptions, PlanOptionsSerializer
 from apps.venues.ownership import venue_for
 from locpromo.web.api import user_of
 from locpromo.web.inputs import checked
@@ -35,17 +35,17 @@ class LaunchView(APIView):
     permission_classes = (IsAuthenticated,)
 
     @extend_schema(
-        parameters=[WishesSerializer, launch.DatesSerializer], responses={200: LaunchPreviewSerializer, 202: BUSY}
+        parameters=[PlanOptionsSerializer, launch.DatesSerializer], responses={200: LaunchPreviewSerializer, 202: BUSY}
     )
     def get(self, request: Request, venue: int) -> Response:
         """What launching this plan would do, and the smallest lift that it could detect."""
         user, query = user_of(request), request.query_params
-        plan = make_plan(venue=venue_for(user, venue), wishes=Wishes.read(query), user=user)
+        plan = plan_for_user(venue=venue_for(user, venue), options=PlanOptions.read(query), user=user)
         preview = launch.preview(plan, **checked(launch.DatesSerializer, query))
         return Response(LaunchPreviewSerializer(vars(preview) | {"seeds": plan.seeds}).data)
 
     @extend_schema(
-        parameters=[WishesSerializer],
+        parameters=[PlanOptionsSerializer],
         request=launch.LaunchSerializer,
         responses={
             201: CampaignSerializer,
@@ -56,10 +56,10 @@ class LaunchView(APIView):
     def post(self, request: Request, venue: int) -> Response:
         """Launch the plan that the query describes. The same request again gives the same campaign."""
         user = user_of(request)
-        found, wishes = venue_for(user, venue), Wishes.read(request.query_params)
-        asked = launch.Launch.read(request.data)
+        found, options = venue_for(user, venue), PlanOptions.read(request.query_params)
+        asked = launch.CampaignSpec.read(request.data)
         try:
-            campaign = launch.launch(venue=found, wishes=wishes, asked=asked, user=user)
+            campaign = launch.launch(venue=found, options=options, spec=asked, user=user)
         except launch.AlreadyLaunched as earlier:
             if not asked.describes(campaign := earlier.campaign):
                 raise

@@ -16,7 +16,7 @@ MOST_MONEY = 10**9
 
 
 @dataclass(frozen=True)
-class Wishes:
+class PlanOptions:
     k: int = 10
     budget: float | None = None
     cost: float = 2.0
@@ -30,8 +30,8 @@ class Wishes:
     model: str | None = None
 
     @classmethod
-    def read(cls, data: Any) -> "Wishes":
-        return cls(**checked(WishesSerializer, data))
+    def read(cls, data: Any) -> "PlanOptions":
+        return cls(**checked(PlanOptionsSerializer, data))
 
     @property
     def affordable(self) -> int | None:
@@ -57,23 +57,23 @@ def _people(label: str, purpose: str) -> serializers.Field:
     )
 
 
-class WishesSerializer(serializers.Serializer):
+class PlanOptionsSerializer(serializers.Serializer):
     k = serializers.IntegerField(
         label="How many people to invite",
         min_value=1,
         max_value=MAX_SEEDS,
-        default=Wishes.k,
+        default=PlanOptions.k,
         help_text="How many to invite.",
     )
     budget = Number(min_value=0, max_value=MOST_MONEY, required=False, help_text="Decides in place of k.")
     cost = Number(
-        label="Cost per offer", min_value=0.01, max_value=MOST_MONEY, default=Wishes.cost, help_text="Per offer."
+        label="Cost per offer", min_value=0.01, max_value=MOST_MONEY, default=PlanOptions.cost, help_text="Per offer."
     )
     worth = Number(
         label="Customer's worth",
         min_value=0,
         max_value=MOST_MONEY,
-        default=Wishes.worth,
+        default=PlanOptions.worth,
         help_text="Of a new customer.",
     )
     take_up = Number(
@@ -83,7 +83,7 @@ class WishesSerializer(serializers.Serializer):
         required=False,
         help_text="Per cent who come. Finished campaigns teach the default.",
     )
-    pool = serializers.ChoiceField(list(POOLS.items()), default=Wishes.pool)
+    pool = serializers.ChoiceField(list(POOLS.items()), default=PlanOptions.pool)
     radius_km = Number(
         label="Seen within",
         min_value=0.01,
@@ -97,7 +97,7 @@ class WishesSerializer(serializers.Serializer):
         label="Days between offers",
         min_value=0,
         max_value=3650,
-        default=Wishes.skip_days,
+        default=PlanOptions.skip_days,
         help_text="Skip whoever had this venue's offer so lately.",
     )
     model = serializers.CharField(required=False, help_text="Without it, the live default.")

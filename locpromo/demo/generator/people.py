@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from locpromo.demo.catalogue import KINDS
-from locpromo.demo.city import City
+from locpromo.demo.generator.catalogue import KINDS
+from locpromo.demo.generator.city import City
 
 CIRCLE = 9  # people in a circle of close friends, on average
 

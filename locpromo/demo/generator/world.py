@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from locpromo.demo.catalogue import SITES
-from locpromo.demo.city import build_city, describe_venues
-from locpromo.demo.people import befriend, settle
-from locpromo.demo.visits import DAYS, SECONDS_PER_DAY, Year
+from locpromo.demo.generator.catalogue import SITES
+from locpromo.demo.generator.city import build_city, describe_venues
+from locpromo.demo.generator.people import befriend, settle
+from locpromo.demo.generator.visits import DAYS, SECONDS_PER_DAY, Year
 from locpromo.errors import Refusal
 from locpromo.intake.tables import CHECKINS, Tables
 

@@ -7,9 +7,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from apps.planning.planning import make_plan
+from apps.campaigns.planner import plan_for_user
+from apps.planning.options import PlanOptions, PlanOptionsSerializer
 from apps.planning.plans import Plan, Seed
-from apps.planning.wishes import Wishes, WishesSerializer
 from apps.venues import cells
 from apps.venues.crowds import MIN_PEOPLE_IN_CELL
 from apps.venues.ownership import venue_for
@@ -65,12 +65,12 @@ class PlanView(APIView):
     permission_classes = (IsAuthenticated,)
 
     @extend_schema(
-        parameters=[WishesSerializer],
+        parameters=[PlanOptionsSerializer],
         responses={200: PlanSerializer, 202: OpenApiResponse(description="The worker is busy. Ask the same again.")},
     )
     def get(self, request: Request, venue: int) -> Response:
         """Whom to invite to a venue, and what to expect."""
         user = user_of(request)
         found = venue_for(user, venue)
-        plan = make_plan(venue=found, wishes=Wishes.read(request.query_params), user=user)
+        plan = plan_for_user(venue=found, options=PlanOptions.read(request.query_params), user=user)
         return Response(PlanSerializer(plan).data)

@@ -8,15 +8,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.campaigns import control
+from apps.campaigns import control, launch
 from apps.campaigns.models import UNDO_WITHIN, Campaign
+from apps.campaigns.planner import plan_in_foreground
 from apps.datasets import rows
 from apps.datasets.models import KEY_SPAN, Person, Venue
 from apps.datasets.services import add_tables
-from apps.planning import launch
-from apps.planning.planning import make_plan
+from apps.planning.options import PlanOptions
 from apps.planning.plans import Plan
-from apps.planning.wishes import Wishes
 from apps.venues.zones import zone_of
 from locpromo.errors import Refusal
 from locpromo.intake.tables import CHECKINS, FRIENDSHIPS, VENUES, Tables
@@ -31,14 +30,14 @@ def add_demo_campaigns(venue: Venue, user: User) -> None:
     stories = [("A free pastry with any coffee", 100, 75, True), ("Two coffees for the price of one", 12, 12, False)]
     for number, (offer, people, days_ago, hold_back) in enumerate(stories):
         if not Campaign.objects.filter(venue=venue, generated=True, offer=offer).exists():
-            plan = make_plan(venue=venue, wishes=Wishes(k=people), user=None)
-            asked = launch.Launch(launch.fingerprint(plan), offer, "One for each person.", hold_back=hold_back)
+            plan = plan_in_foreground(venue=venue, options=PlanOptions(k=people))
+            asked = launch.CampaignSpec(launch.fingerprint(plan), offer, "One for each person.", hold_back=hold_back)
             _play(plan, asked, user, timedelta(days=days_ago), np.random.default_rng(number))
 
 
 @transaction.atomic
-def _play(plan: Plan, asked: launch.Launch, user: User, ago: timedelta, random: np.random.Generator) -> None:
-    campaign = launch.create(plan=plan, asked=asked, user=user, random=random, generated=True)
+def _play(plan: Plan, asked: launch.CampaignSpec, user: User, ago: timedelta, random: np.random.Generator) -> None:
+    campaign = launch.create(plan=plan, spec=asked, user=user, random=random, generated=True)
     first, last = campaign.starts_on - ago, campaign.ends_on - ago + timedelta(days=1)
     campaign.opens_at, campaign.closes_at = (
         datetime.combine(day, time.min, zone_of(plan.venue)) for day in (first, last)

@@ -8,9 +8,10 @@ from apps.datasets.models import KEY_SPAN, MIN_GROUP_SIZE, CheckIn, Person, Venu
 from apps.datasets.tombstones import erased_numbers
 from apps.jobs import services
 from apps.jobs.waiting import done_job
-from apps.planning import history, jobs, naming
+from apps.planning import jobs, naming
+from apps.planning.history import CampaignHistory, TakeUp
+from apps.planning.options import RADII_KM, PlanOptions
 from apps.planning.plans import Plan, present
-from apps.planning.wishes import RADII_KM, Wishes
 from apps.training import serving
 from apps.training.models import Run
 from locpromo.engine import catalogue
@@ -19,58 +20,68 @@ from locpromo.errors import Refusal
 FEWEST_CUSTOMERS = 2 * MIN_GROUP_SIZE
 
 
-def make_plan(*, venue: Venue, wishes: Wishes, user: User | None, patience: float | None = None) -> Plan:
-    """The plan as `user` may see it. No user is the command line, which works it out in this process."""
-    private = naming.is_owner(user)
-    wishes = _within_owners_limits(wishes) if private else wishes
-    if len(set(wishes.pin)) > wishes.seeds:
+def make_plan(
+    venue: Venue,
+    options: PlanOptions,
+    history: CampaignHistory,
+    *,
+    for_owner: bool,
+    foreground: bool = False,
+    user: User | None = None,
+    patience: float | None = None,
+) -> Plan:
+    """Choose whom to invite to a venue, and forecast what they bring."""
+    options = _within_owners_limits(options) if for_owner else options
+    if len(set(options.pin)) > options.seeds:
         raise Refusal(
-            f"{len(set(wishes.pin))} people are pinned, but the plan has room for {wishes.seeds}.", options=["k"]
+            f"{len(set(options.pin))} people are pinned, but the plan has room for {options.seeds}.", options=["k"]
         )
     run = serving.required_run(venue.dataset)
-    take_up = history.TakeUp(wishes.take_up / 100, 0) if wishes.take_up else history.learned_take_up(venue)
+    take_up = TakeUp(options.take_up / 100, 0) if options.take_up else history.take_up
     parameters = {
         "run": run.pk,
-        "model": catalogue.name_of(serving.model_key(run, catalogue.INFLUENCE, wishes.model)),
+        "model": catalogue.name_of(serving.model_key(run, catalogue.INFLUENCE, options.model)),
         "venue": {"number": venue.number, "lat": venue.lat, "lon": venue.lon, "categories": venue.categories},
-        "k": wishes.seeds,
+        "k": options.seeds,
         "take_up": take_up.share,
-        "pool": wishes.pool,
-        "radius_km": wishes.radius_km,
-        "for_owner": private,
-        "people": _people(venue, run, wishes, private),
+        "pool": options.pool,
+        "radius_km": options.radius_km,
+        "for_owner": for_owner,
+        "people": _people(venue, run, options, history, for_owner),
     }
     about = {"title": f"Choose seeds for {venue}", "user": user, "dataset": venue.dataset}
-    if user is None:
+    if foreground:
         job = services.run_here(services.submit(jobs.plan, parameters, foreground=True, **about))
     else:
         job = done_job(jobs.plan, parameters, patience, **about)
     # Counted in the run, which the pool is drawn from. Customers who came since hide nobody.
-    if private and wishes.pool == "customers" and job.result["details"]["customers"] < FEWEST_CUSTOMERS:
+    if for_owner and options.pool == "customers" and job.result["details"]["customers"] < FEWEST_CUSTOMERS:
         raise Refusal(
             f"With fewer than {FEWEST_CUSTOMERS} customers known to the models, you could tell who is who."
             " Choose from people seen nearby instead.",
             options=["pool"],
         )
-    return present(job, venue=venue, run=run, wishes=wishes, take_up=take_up, private=private)
+    return present(job, venue=venue, run=run, options=options, take_up=take_up, for_owner=for_owner)
 
 
-def _within_owners_limits(wishes: Wishes) -> Wishes:
+def _within_owners_limits(options: PlanOptions) -> PlanOptions:
     """Free choices, moved by small steps, would measure one person's distance or exact gain."""
-    if wishes.radius_km not in (None, *RADII_KM):
+    if options.radius_km not in (None, *RADII_KM):
         raise Refusal(f"The radius must be one of {', '.join(map(str, RADII_KM))} km.")
-    return replace(wishes, take_up=wishes.take_up and max(round(wishes.take_up / 5), 1) * 5)
+    return replace(options, take_up=options.take_up and max(round(options.take_up / 5), 1) * 5)
 
 
-def _people(venue: Venue, run: Run, wishes: Wishes, private: bool) -> dict[str, list[int]]:
+def _people(
+    venue: Venue, run: Run, options: PlanOptions, history: CampaignHistory, for_owner: bool
+) -> dict[str, list[int]]:
     dataset = venue.dataset
-    pinned, left_out = (naming.keys_of(venue, names, private) for names in (wishes.pin, wishes.exclude))
+    pinned, left_out = (naming.keys_of(venue, names, for_owner) for names in (options.pin, options.exclude))
     opted_out = Person.objects.filter(dataset=dataset, opted_out=True).values_list("pk", flat=True)
-    rested = set(history.offered_lately(venue, wishes.skip_days)) - set(pinned)
+    rested = history.offered_lately - set(pinned)
     later = CheckIn.objects.filter(dataset=dataset, venue=venue, pk__gte=dataset.key(run.high_water_marks["checkin"]))
     return {
         "pinned": [key % KEY_SPAN for key in pinned],
-        "excluded": _numbers([*left_out, *rested, *history.held_back(venue)]),
+        "excluded": _numbers([*left_out, *rested, *history.held_back]),
         "opted_out": _numbers(opted_out),
         "visited_since": _numbers(later.values_list("person", flat=True).distinct()),
         "removed": erased_numbers(dataset).tolist(),

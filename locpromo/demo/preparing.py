@@ -7,12 +7,12 @@ from apps.datasets.models import Dataset, Venue
 from apps.datasets.services import add_tables
 from apps.jobs.services import run_here
 from apps.lab.jobs import start_evaluation
-from apps.operations.demo_state import NAME, accounts
-from apps.planning.launch_demo import add_demo_campaigns
 from apps.training.services import start_training
 from apps.venues import claims
 from apps.venues.ownership import owned_by
 from locpromo.demo import generate
+from locpromo.demo.campaigns import add_demo_campaigns
+from locpromo.demo.state import NAME, accounts
 from locpromo.engine import catalogue
 from locpromo.engine.evaluation.study import Study
 from locpromo.errors import Refusal

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from locpromo.demo.catalogue import ADJECTIVES, KINDS, NOUNS, PLACE_ENDS, PLACES, TRAITS
+from locpromo.demo.generator.catalogue import ADJECTIVES, KINDS, NOUNS, PLACE_ENDS, PLACES, TRAITS
 
 BLOCK_KM = 0.2
 OLD_TOWN_KM = 0.85

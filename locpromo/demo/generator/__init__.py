@@ -1,0 +1,1 @@
+"""The generator of invented cities. It needs no Django."""
