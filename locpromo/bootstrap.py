@@ -79,12 +79,12 @@ def ready() -> Iterator[None]:
     require_restored()
     with connected():
         migrate()
-        from apps.jobs.services import settle_lost
+        from apps.jobs.services import recover_lost_jobs
         from apps.jobs.waiting import command_runner
         from locpromo import storage
         from locpromo.cli import terminal
 
-        settle_lost()
+        recover_lost_jobs()
         storage.sweep()
         previous = command_runner.set(terminal.run_first)
         try:

@@ -47,7 +47,7 @@ def lay_out(venue: Venue, seed_keys: list[int]) -> Layout:
     if len(seed_keys) < FEWEST_SEEDS:
         raise Refusal(f"A fair comparison needs a plan of at least {FEWEST_SEEDS} people.")
     dataset = venue.dataset
-    network, erased = serving.served(serving.required_run(dataset)).network, erased_numbers(dataset)
+    network, erased = serving.load_with_fallback(serving.run_to_serve(dataset)).network, erased_numbers(dataset)
     numbers = np.array(seed_keys, np.int64) - dataset.key(0)
     found = lift.pair_circles(network.friends, numbers, erased[erased < network.people])
     if sum(len(smaller.people) for smaller in found[::2]) < MIN_GROUP_SIZE:

@@ -12,7 +12,7 @@ from apps.audit.models import Action, record
 from apps.datasets import apostrophes, links, redacting, services
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.storing import Added
-from apps.jobs.kinds import Outcome, attach, conclude
+from apps.jobs.kinds import Outcome, attach_file, commit_result
 from apps.jobs.models import Job
 from locpromo.errors import Refusal
 from locpromo.intake.advice import options_in
@@ -55,7 +55,7 @@ def import_sources(
         notes = redacting.without_erased(intake.notes + _left_out(intake, added)) + _inherited(same_people)
         details = {"added": asdict(added), "set_aside": intake.reasons, "repeats": intake.repeats}
         details["options"] = options_in(notes)
-        outcome = conclude(job, Outcome(_headline(added), notes, ("datasets:detail", name), details))
+        outcome = commit_result(job, Outcome(_headline(added), notes, ("datasets:detail", name), details))
         if len(intake.set_aside):
             _attach_set_aside(job, name, intake.set_aside)
     return outcome
@@ -74,7 +74,7 @@ def _attach_set_aside(job: Job, name: str, rows: pl.DataFrame) -> None:
     )
     with scratch_folder() as folder:
         (folder / "set-aside.csv").write_bytes(to_csv(rows).encode())
-        attach(job, folder / "set-aside.csv")
+        attach_file(job, folder / "set-aside.csv")
 
 
 def _with_first_value_quoted(row: str) -> str:

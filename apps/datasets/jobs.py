@@ -14,7 +14,7 @@ from apps.datasets import links, redacting, services, summary, tombstones, uploa
 from apps.datasets.importing import counted, import_sources
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
-from apps.jobs.kinds import Outcome, attach, conclude, job_kind
+from apps.jobs.kinds import Outcome, attach_file, commit_result, job_kind
 from apps.jobs.models import Job, JobStatus
 from apps.jobs.services import submit
 from locpromo.errors import Refusal
@@ -143,9 +143,9 @@ def export(job: Job, progress: Progress, spreadsheet: bool, parquet: bool, folde
         archive = None if folder else _zipped(scratch)
         with transaction.atomic():
             record(Action.EXPORT, by=job.created_by, subject=job.dataset, detail="All of the data.")
-            conclude(job, outcome)  # before the file, which an erasure that cancelled this job must not find
+            commit_result(job, outcome)  # before the file, which an erasure that cancelled this job must not find
             if archive:
-                attach(job, archive)
+                attach_file(job, archive)
     return outcome
 
 

@@ -13,7 +13,7 @@ from apps.insights import areas, reading, sentences
 from apps.insights.portraits import draw_portrait
 from apps.jobs.kinds import Outcome, job_kind
 from apps.jobs.models import Job, Queue
-from apps.training.serving import required_run, served
+from apps.training.serving import load_with_fallback, run_to_serve
 from locpromo.engine import audience
 from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.recommend import LiveOverlay, recommend_all
@@ -34,7 +34,7 @@ def portrait(job: Job, progress: Progress, venue: int, cache_version: list[Any])
 def prospects(job: Job, progress: Progress, venue: int, cache_version: list[Any]) -> Outcome:
     """Lists are as of training, less erased people. With later check-ins, one visitor's leaving a cell would show."""
     found = _venue(job, venue)
-    model = served(required_run(found.dataset)).model(RECOMMEND, None)
+    model = load_with_fallback(run_to_serve(found.dataset)).model(RECOMMEND, None)
     network, erased = model.network, erased_numbers(found.dataset)
     visits = reading.read_visits(reading.visits_to(found, reading.calendar_of(found)))
     barred = np.r_[audience.cohort(visits, MIN_GROUP_SIZE) % KEY_SPAN, erased]

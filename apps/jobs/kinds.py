@@ -29,7 +29,7 @@ class Postponed(TryAgain):
 
 @dataclass(frozen=True)
 class Outcome(Generic[Details]):
-    """What a job returns. `details` is a dataclass of its kind's own, which `Kind.outcome_of` reads back."""
+    """What a job returns. `details` is a dataclass of its kind's own, which `JobKind.outcome_of` reads back."""
 
     summary: str
     notes: list[str] = field(default_factory=list)
@@ -43,7 +43,7 @@ Work = Callable[..., Outcome[Details]]
 
 
 @dataclass(frozen=True)
-class Kind(Generic[Details]):
+class JobKind(Generic[Details]):
     name: str
     work: Work[Details]
     queue: Queue
@@ -56,27 +56,27 @@ class Kind(Generic[Details]):
         return msgspec.convert(job.result, get_type_hints(self.work)["return"])
 
 
-_kinds: dict[str, Kind] = {}
+_kinds: dict[str, JobKind] = {}
 
 
 def job_kind(
     queue: Queue = Queue.LONG, routine: bool = False, compulsory: bool = False, lane: str = ""
-) -> Callable[[Work[Details]], Kind[Details]]:
+) -> Callable[[Work[Details]], JobKind[Details]]:
     """Declare a kind. It is named `app.function`, so that a worker imports only the app that it needs.
 
     Jobs with the same `lane` run one at a time, and the rest wait in the queue. It is a format string that may name
     `dataset` and the job's parameters.
     """
 
-    def register(work: Work[Details]) -> Kind[Details]:
+    def register(work: Work[Details]) -> JobKind[Details]:
         name = f"{work.__module__.split('.')[1]}.{work.__name__}"
-        _kinds[name] = Kind(name, work, queue, routine, compulsory, lane)
+        _kinds[name] = JobKind(name, work, queue, routine, compulsory, lane)
         return _kinds[name]
 
     return register
 
 
-def kind_of(job: Job) -> Kind | None:
+def kind_of(job: Job) -> JobKind | None:
     """The job's kind, or None if only an earlier version of the product had it."""
     module = f"apps.{job.kind.partition('.')[0]}.jobs"
     try:
@@ -112,14 +112,14 @@ def as_json(outcome: Outcome) -> dict[str, Any]:
     return stored | {"details": stored["details"] or {}}
 
 
-def conclude(job: Job, outcome: Outcome[Details]) -> Outcome[Details]:
+def commit_result(job: Job, outcome: Outcome[Details]) -> Outcome[Details]:
     """Call it last in the transaction that commits the job's effect. From then on the job is done, come what may."""
     if not job.this_attempt().filter(cancelling=False).update(result=as_json(outcome)):
         raise Cancelled
     return outcome
 
 
-def attach(job: Job, path: Path) -> None:
+def attach_file(job: Job, path: Path) -> None:
     """Offer a scratch file as the job's download."""
     with path.open("rb") as file:
         job.file.save(path.name, ScratchFile(file), save=False)

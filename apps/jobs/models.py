@@ -121,10 +121,10 @@ class Job(models.Model):
         return (self.file.name or "").partition("-")[2]
 
 
-class Part(models.Model):
-    """A piece of a running job that any worker may take: see sharing.py."""
+class Subtask(models.Model):
+    """A piece of a running job that any worker may take: see subtasks.py."""
 
-    job = models.ForeignKey(Job, models.CASCADE, related_name="parts")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="subtasks")
     inputs = models.CharField(max_length=100, help_text="The stored folder that all of the job's parts start from.")
     index = models.PositiveIntegerField()
     argument = models.JSONField()
@@ -134,7 +134,7 @@ class Part(models.Model):
     result = models.CharField(max_length=100, blank=True, help_text="A stored folder, if another worker did the part.")
 
     def __str__(self) -> str:
-        return f"Part {self.index + 1} of job {self.job_id}"
+        return f"Subtask {self.index + 1} of job {self.job_id}"
 
 
 @receiver(post_delete, sender=Job)

@@ -72,7 +72,7 @@ def is_expendable(job: Job) -> bool:
     return job.queue == Queue.LONG and bool(job.worker)
 
 
-class Attempt:
+class JobAttempt:
     """One go at a job."""
 
     def __init__(self, job: Job, watcher: Progress) -> None:
@@ -192,7 +192,7 @@ def run(job_id: int, watcher: Progress = silent, worker: str = "") -> None:
                 return
             if not (alone and queued.update(status=JobStatus.RUNNING, worker=worker, **claim)):
                 return
-            again = Attempt(Job.objects.get(pk=job_id), watcher).make()
+            again = JobAttempt(Job.objects.get(pk=job_id), watcher).make()
     if following := _waiting_in(job.lane).exclude(pk=job_id).last():
         broker.send(following.pk, following.queue)
 

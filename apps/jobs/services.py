@@ -18,8 +18,8 @@ from redis import RedisError
 from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.jobs import broker, job_lock, runner
-from apps.jobs.kinds import Kind, is_compulsory
-from apps.jobs.models import Job, JobStatus, Part, Queue
+from apps.jobs.kinds import JobKind, is_compulsory
+from apps.jobs.models import Job, JobStatus, Queue, Subtask
 from apps.jobs.signals import announce_end
 from locpromo.errors import Link, Refusal
 from locpromo.progress import Progress, silent
@@ -40,7 +40,7 @@ FILES_KEPT = timedelta(days=7)
 
 
 def submit(
-    kind: Kind,
+    kind: JobKind,
     parameters: dict[str, Any],
     *,
     title: str,
@@ -71,7 +71,7 @@ def submit(
     return job
 
 
-def submit_once(kind: Kind, parameters: dict[str, Any], **about: Any) -> Job:
+def submit_once(kind: JobKind, parameters: dict[str, Any], **about: Any) -> Job:
     """For work whose result depends on its parameters alone: the job that has them already, or a new one."""
     key = hashlib.sha256(json.dumps([_code_digest(), kind.name, parameters], sort_keys=True).encode()).hexdigest()
     job = Job.objects.filter(key=key).first()
@@ -103,7 +103,7 @@ def run_here(job: Job, watcher: Progress = silent) -> Job:
             watcher(job.progress, job.step)
             Job.objects.filter(pk=job.pk, status=JobStatus.QUEUED, foreground=True).update(signalled_at=Now())
             time.sleep(POLL_SECONDS)
-            settle_lost()  # there may be no `up` to do it
+            recover_lost_jobs()  # there may be no `up` to do it
     except KeyboardInterrupt:
         _end(Job.objects.filter(pk=job.pk, status=JobStatus.QUEUED, foreground=True), JobStatus.CANCELLED)
         raise
@@ -149,7 +149,7 @@ def cancel_on_request(job: Job, user: User) -> None:
 def recover() -> None:
     """Settle the jobs whose process died or hangs, and send again those that the broker may have lost."""
     if abs(_database_age()) > MISSED_BEATS:  # after a restart, living attempts need a moment to say so
-        settle_lost()
+        recover_lost_jobs()
     waiting = Job.objects.filter(status=JobStatus.QUEUED, foreground=False, signalled_at__lt=Now() - MISSED_BEATS)
     with suppress(RedisError):
         if broker.waiting_in(Queue.LONG):  # the workers are busy, and repeats would pile up
@@ -160,7 +160,7 @@ def recover() -> None:
                 broker.send(job.pk, job.queue)
 
 
-def settle_lost(grace: timedelta = MISSED_BEATS) -> None:
+def recover_lost_jobs(grace: timedelta = MISSED_BEATS) -> None:
     """End or queue again each job that has lost its process. It needs no broker."""
     # After the clock is put back, such a job would look alive until it has caught up.
     Job.objects.unfinished().filter(signalled_at__gt=Now() + MISSED_BEATS).update(signalled_at=Now())
@@ -176,7 +176,7 @@ def settle_lost(grace: timedelta = MISSED_BEATS) -> None:
         error = f"The worker stopped during each of {runner.MAX_ATTEMPTS} attempts. It may be short of memory."
         _end(lost.filter(attempts__gte=F("excused_attempts") + runner.MAX_ATTEMPTS), JobStatus.FAILED, error=error)
         lost.update(status=JobStatus.QUEUED, progress=0, step="Starting again after its worker stopped")
-        Part.objects.exclude(job__status=JobStatus.RUNNING).delete()
+        Subtask.objects.exclude(job__status=JobStatus.RUNNING).delete()
     unbegun = Job.objects.filter(status=JobStatus.QUEUED, foreground=True, signalled_at__lt=long_ago)
     _end(unbegun, JobStatus.FAILED, error=STOPPED)
 

@@ -7,7 +7,7 @@ from celery import Task, shared_task
 from celery.signals import worker_shutting_down
 from django.db import connections
 
-from apps.jobs import runner, services, sharing
+from apps.jobs import runner, services, subtasks
 from apps.jobs.models import Job
 
 
@@ -27,8 +27,8 @@ def run_job(task: Task, job_id: int) -> None:
 
 
 @shared_task
-def help_with_parts(job_id: int, preparer: str, inputs: str) -> None:
-    sharing.help_with(job_id, preparer, inputs)
+def help_with_subtasks(job_id: int, preparer: str, inputs: str) -> None:
+    subtasks.help_with(job_id, preparer, inputs)
 
 
 @shared_task

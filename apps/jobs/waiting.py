@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 
-from apps.jobs.kinds import Kind
+from apps.jobs.kinds import JobKind
 from apps.jobs.models import Job, JobStatus
 from apps.jobs.services import submit_once, wait
 from locpromo.errors import Refusal, TryAgain
@@ -24,7 +24,7 @@ class StillWorking(TryAgain):
         super().__init__("This is still being worked out. Ask again in a moment.", seconds=1)
 
 
-def done_job(kind: Kind, parameters: dict[str, Any], patience: float | None = None, **about: Any) -> Job:
+def submit_and_wait(kind: JobKind, parameters: dict[str, Any], patience: float | None = None, **about: Any) -> Job:
     """The wait is short, since it holds one of the web server's threads."""
     try:
         job = wait(submit_once(kind, parameters, **about), settings.WORKER_PATIENCE if patience is None else patience)

@@ -8,10 +8,10 @@ from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.datasets.loading import load_network
 from apps.datasets.models import Dataset
-from apps.jobs.kinds import Outcome, conclude, job_kind
+from apps.jobs.kinds import Outcome, commit_result, job_kind
 from apps.jobs.models import Job
 from apps.jobs.services import submit
-from apps.jobs.sharing import share_out
+from apps.jobs.subtasks import map_over_workers
 from apps.lab.models import Evaluation
 from apps.lab.reports import as_stored
 from locpromo.engine import report, store
@@ -38,12 +38,12 @@ def evaluate(job: Job, progress: Progress) -> Outcome:
     study = Study(**evaluation.settings)
     progress(0, "Loading the data")
     inputs = {"study": evaluation.settings, "network": load_network(evaluation.dataset)}
-    reports = share_out(job, part(progress, 0.02, 1), set_up_runner, inputs, study.parts)
+    reports = map_over_workers(job, part(progress, 0.02, 1), set_up_runner, inputs, study.parts)
     evaluation.report, evaluation.data_version = as_stored(study.gather(reports)), evaluation.dataset.version
     outcome = Outcome(f"{evaluation} is ready.", [], ("lab:detail", evaluation.pk), {"evaluation": evaluation.pk})
     with transaction.atomic():
         evaluation.save(update_fields=["report", "data_version"])
-        return conclude(job, outcome)
+        return commit_result(job, outcome)
 
 
 def set_up_runner(inputs: dict[str, Any]) -> Callable[[StudyPart, Progress], report.Report]:

@@ -34,7 +34,7 @@ IDENTITY_TABLE = "locpromo_installation"
 INCOMING, OUTGOING = "locpromo_incoming", "locpromo_outgoing"  # the schemas that a restore works in
 DUMP_OPTIONS = (
     *("--no-owner", "--no-privileges", "--no-comments", "--no-tablespaces"),
-    *("--exclude-table-data=spatial_ref_sys", "--exclude-table-data=jobs_part"),
+    *("--exclude-table-data=spatial_ref_sys", "--exclude-table-data=jobs_subtask"),
     *(f"--exclude-table={IDENTITY_TABLE}", f"--exclude-schema={INCOMING}", f"--exclude-schema={OUTGOING}"),
     # PostGIS's Docker image adds these to every database.
     *("--exclude-extension=postgis_*", "--exclude-schema=tiger*", "--exclude-schema=topology"),

@@ -18,7 +18,7 @@ from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.datasets import people, rows, tombstones
 from apps.datasets.models import Dataset, HashedId, OptOut, Person, Tombstone
-from apps.jobs.services import settle_lost
+from apps.jobs.services import recover_lost_jobs
 from apps.operations import backup_loading
 from apps.operations.backup import DATABASE, FILES, FORMAT, MANIFEST
 from apps.operations.sweeping import FOLDERS
@@ -54,7 +54,7 @@ def restore(*, path: Path, overwrite: bool = False, progress: Progress = silent)
     progress(0.9, "Tidying up")
     _delete_files_but(keys)
     _settle_database()
-    settle_lost(grace=timedelta(days=-1))  # whatever the clock said where the backup was made
+    recover_lost_jobs(grace=timedelta(days=-1))  # whatever the clock said where the backup was made
     erased = sum(map(_erase_again, Dataset.objects.all()))
     opted_out = sum(map(people.apply_opt_outs, Dataset.objects.all())) if OptOut._meta.db_table in carried else 0
     again = {"Erased again, since they had been erased": erased, "Opted out again, since they had done so": opted_out}

@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from apps.datasets.models import Upload
-from apps.jobs.models import Job, Part
+from apps.jobs.models import Job, Subtask
 from apps.training.models import Run
 from locpromo import storage
 
@@ -35,7 +35,7 @@ def sweep_storage() -> None:
     for folder in FOLDERS:
         for key in storage.files_under(folder):
             stored[unit_of(key)].append(key)
-    in_parts = {key for pair in Part.objects.values_list("inputs", "result") for key in pair}
+    in_parts = {key for pair in Subtask.objects.values_list("inputs", "result") for key in pair}
     for orphan in stored.keys() - referenced() - in_parts:
         with suppress(FileNotFoundError):
             written_at = max(map(default_storage.get_modified_time, stored[orphan]))

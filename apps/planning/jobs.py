@@ -9,7 +9,7 @@ from apps.datasets.models import MIN_GROUP_SIZE
 from apps.jobs.kinds import Outcome, job_kind
 from apps.jobs.models import Job, Queue
 from apps.training.models import Run
-from apps.training.serving import served
+from apps.training.serving import load_with_fallback
 from apps.venues import cells, crowds
 from locpromo.engine import seeding
 from locpromo.engine.catalogue import INFLUENCE
@@ -47,7 +47,7 @@ def plan(
     """
     if not (found := Run.objects.filter(pk=run).first()):
         raise Refusal("The models have just been replaced. Try again.")
-    influence = served(found).model(INFLUENCE, model)
+    influence = load_with_fallback(found).model(INFLUENCE, model)
     network = influence.network
     site = Site.at(network, venue["lat"], venue["lon"], venue["categories"], venue["number"])  # with any correction
     known = {name: [person for person in listed if person < network.people] for name, listed in people.items()}

@@ -7,7 +7,7 @@ from apps.accounts.models import User
 from apps.datasets.models import KEY_SPAN, MIN_GROUP_SIZE, CheckIn, Person, Venue
 from apps.datasets.tombstones import erased_numbers
 from apps.jobs import services
-from apps.jobs.waiting import done_job
+from apps.jobs.waiting import submit_and_wait
 from apps.planning import jobs, naming
 from apps.planning.history import CampaignHistory, TakeUp
 from apps.planning.options import RADII_KM, PlanOptions
@@ -36,7 +36,7 @@ def make_plan(
         raise Refusal(
             f"{len(set(options.pin))} people are pinned, but the plan has room for {options.seeds}.", options=["k"]
         )
-    run = serving.required_run(venue.dataset)
+    run = serving.run_to_serve(venue.dataset)
     take_up = TakeUp(options.take_up / 100, 0) if options.take_up else history.take_up
     parameters = {
         "run": run.pk,
@@ -53,7 +53,7 @@ def make_plan(
     if foreground:
         job = services.run_here(services.submit(jobs.plan, parameters, foreground=True, **about))
     else:
-        job = done_job(jobs.plan, parameters, patience, **about)
+        job = submit_and_wait(jobs.plan, parameters, patience, **about)
     # Counted in the run, which the pool is drawn from. Customers who came since hide nobody.
     if for_owner and options.pool == "customers" and job.result["details"]["customers"] < FEWEST_CUSTOMERS:
         raise Refusal(

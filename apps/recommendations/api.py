@@ -9,7 +9,7 @@ from apps.datasets.models import Person
 from apps.jobs.api import JobSerializer, accepted
 from apps.recommendations.jobs import start_lists
 from apps.recommendations.services import FilteredListSerializer, ListSerializer, suggest
-from apps.training.serving import required_run
+from apps.training.serving import run_to_serve
 from apps.venues.api import VenueSerializer
 from locpromo.web.api import user_of
 from locpromo.web.inputs import checked
@@ -38,7 +38,7 @@ class RecommendationsView(InDataset, APIView):
     def get(self, request: Request, dataset: str) -> Response:
         """New venues for one person, as of their newest check-in."""
         found, query = self.dataset, checked(PersonListSerializer, request.query_params)
-        run = required_run(found)
+        run = run_to_serve(found)
         person = Person.objects.filter(dataset=found, external_id=query.pop("user_id", "")).first()
         results = suggest(dataset=found, run=run, person=person, **query)
         reply = {"newcomer": person is None, "inferred_ties": run.ties_are_inferred, "results": results}

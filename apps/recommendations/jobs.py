@@ -12,14 +12,14 @@ from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.datasets import rows
 from apps.datasets.models import Dataset, Person
-from apps.jobs.kinds import Outcome, attach, conclude, job_kind
+from apps.jobs.kinds import Outcome, attach_file, commit_result, job_kind
 from apps.jobs.models import Job
 from apps.jobs.services import submit
-from apps.jobs.sharing import share_out
+from apps.jobs.subtasks import map_over_workers
 from apps.recommendations.services import LEFT_OUT, claimed_venues, named_lists
 from apps.training.delta import apply_delta, read_delta
 from apps.training.models import Run
-from apps.training.serving import load_run, model_key, required_run, served
+from apps.training.serving import load_run, load_with_fallback, model_key, run_to_serve
 from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.recommend import Lists, LiveOverlay, map_order, recommend_all
 from locpromo.errors import Refusal
@@ -36,7 +36,7 @@ COLUMN_TYPES = {"user_id": pl.String, "venue_id": pl.String, "score": pl.Float64
 def recommend_to_everyone(
     job: Job, progress: Progress, k: int, model: str | None, spreadsheet: bool, unfiltered: bool = False
 ) -> Outcome:
-    serving = served(required_run(Dataset.objects.get(jobs=job)))
+    serving = load_with_fallback(run_to_serve(Dataset.objects.get(jobs=job)))
     run = serving.run
     dataset = Dataset.objects.get(jobs=job)  # after the run, so that it is at least as new
     people = rows.read(Person, dataset)["number"].to_numpy()
@@ -46,7 +46,7 @@ def recommend_to_everyone(
     inputs = {"run": run.pk, "model": model, "k": k, "people": people[order], "delta": delta}
     inputs |= {"claimed": claimed_venues(dataset), "unfiltered": unfiltered}
     bounds = np.linspace(0, len(people), max(FEWEST_PARTS, ceil(len(people) / PEOPLE_IN_A_PART)) + 1, dtype=int)
-    pieces = share_out(job, part(progress, 0, 0.9), set_up_ranking, inputs, list(pairwise(bounds.tolist())))
+    pieces = map_over_workers(job, part(progress, 0, 0.9), set_up_ranking, inputs, list(pairwise(bounds.tolist())))
     progress(0.9, "Naming venues")
     back = np.argsort(order)
     lists = named_lists(dataset, people, Lists(*(np.concatenate(field)[back] for field in zip(*pieces, strict=True))))
@@ -60,10 +60,10 @@ def recommend_to_everyone(
         progress(0.99, "Saving the file")
         with transaction.atomic():
             record(Action.EXPORT, by=job.created_by, subject=dataset, detail=f"Recommendations for everyone{scope}.")
-            outcome: Outcome[None] = conclude(
+            outcome: Outcome[None] = commit_result(
                 job, Outcome(f"Made lists for {lists['user_id'].n_unique():,} people{scope}.", notes)
             )
-            attach(job, path)  # only now, so that a job which an erasure has cancelled stores no file
+            attach_file(job, path)  # only now, so that a job which an erasure has cancelled stores no file
     return outcome
 
 
@@ -86,7 +86,7 @@ def start_lists(
     spreadsheet: bool = False,
 ) -> Job:
     """No user is the command line, which runs the job itself."""
-    model_key(required_run(dataset), RECOMMEND, model)  # refuse now what the job would refuse later
+    model_key(run_to_serve(dataset), RECOMMEND, model)  # refuse now what the job would refuse later
     parameters = {"k": k, "model": model, "unfiltered": unfiltered, "spreadsheet": spreadsheet}
     title = f"Recommend to all of {dataset}"
     return submit(recommend_to_everyone, parameters, title=title, user=user, dataset=dataset, foreground=user is None)

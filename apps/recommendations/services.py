@@ -8,7 +8,7 @@ from rest_framework import serializers
 from apps.datasets import rows
 from apps.datasets.models import KEY_SPAN, Dataset, Person, Venue
 from apps.training.models import Run
-from apps.training.serving import served
+from apps.training.serving import load_with_fallback
 from apps.venues.models import Claim
 from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.recommend import MAX_K, Filters, Lists, recommend_one
@@ -66,7 +66,7 @@ def suggest(
     """One person's list, as of their newest check-in. No person is a newcomer."""
     if (lat is None) != (lon is None):
         raise Refusal("A point needs both a latitude and a longitude.")
-    serving = served(run)
+    serving = load_with_fallback(run)
     found = recommend_one(
         serving.model(RECOMMEND, model),
         person.number if person else None,

@@ -79,6 +79,6 @@ def _about(person: Person, run: Run | None) -> dict[str, Any]:
     checkins = CheckIn.objects.filter(dataset=person.dataset, person=person, venue__dataset=person.dataset)
     trail = list(checkins.select_related("venue").order_by("-time", "-id")[:TRAIL_SHOWN])
     about = {"trail": trail[:6], "places": list({(visit.venue.lon, visit.venue.lat) for visit in trail})}
-    if run and person.number < (network := serving.served(run).network).people:
+    if run and person.number < (network := serving.load_with_fallback(run).network).people:
         about["profile"] = category_profile(network, person.number)[:6]
     return about

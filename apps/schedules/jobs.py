@@ -1,7 +1,7 @@
 from django.db import transaction
 
 from apps.datasets.models import Dataset
-from apps.jobs.kinds import Outcome, conclude, job_kind
+from apps.jobs.kinds import Outcome, commit_result, job_kind
 from apps.jobs.models import Job
 from apps.training import rollout
 from apps.training.fitting import fit_run, network_of
@@ -52,4 +52,4 @@ def _hold_or_go_live(job: Job, run: Run, findings: list[gate.Finding]) -> Outcom
     rollout.prune(run.dataset)
     details = {"run": run.pk, "outcome": "held" if reasons else "live", "reasons": reasons}
     notes = [finding.text for finding in findings]
-    return conclude(job, Outcome(summary, notes, ("training:runs", run.dataset.name), details))
+    return commit_result(job, Outcome(summary, notes, ("training:runs", run.dataset.name), details))

@@ -20,7 +20,7 @@ RUNS_LOADED = 16
 RECHECK_SECONDS = 1
 
 
-class Served:
+class LoadedRun:
     """One run's models, memory-mapped. Loading raises `integrity.Damaged` or `store.Incompatible`."""
 
     def __init__(self, run: Run) -> None:
@@ -50,7 +50,7 @@ class Served:
         """Everything that the data set gained or lost since training, or None if it is unchanged."""
         return self._overlay.as_of(dataset)
 
-    def keep_up(self, dataset: Dataset) -> None:
+    def refresh_overlay(self, dataset: Dataset) -> None:
         """Do now what the next list would wait for. Asking for one brings the transition graph up to date too."""
         if self._overlay.is_behind(dataset) and (live := self.live(dataset)):
             with live.lock:
@@ -63,17 +63,17 @@ class RunCache:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._runs: OrderedDict[int, Served] = OrderedDict()  # by data set, the one used longest ago first
+        self._runs: OrderedDict[int, LoadedRun] = OrderedDict()  # by data set, the one used longest ago first
         self._guard = threading.Lock()
         self._loading: dict[int, threading.Lock] = {}  # by data set, so that one download delays no other
 
-    def get(self, run: Run, in_use: bool = True) -> Served:
+    def get(self, run: Run, in_use: bool = True) -> LoadedRun:
         """The run's models, loaded if need be. Unless they are `in_use`, they push no other data set's out."""
         key = run.dataset_id
         with self._loading.setdefault(key, threading.Lock()):
             loaded = self._runs.get(key)
             if not (loaded and loaded.run.token == run.token and loaded.is_intact()):
-                loaded = Served(run)
+                loaded = LoadedRun(run)
             with self._guard:
                 is_new = key not in self._runs
                 self._runs[key] = loaded

@@ -1,7 +1,7 @@
 from django.db import transaction
 
 from apps.datasets.models import Dataset
-from apps.jobs.kinds import Outcome, conclude, job_kind
+from apps.jobs.kinds import Outcome, commit_result, job_kind
 from apps.jobs.models import Job
 from apps.training import rebuilding, rollout
 from apps.training.fitting import fit_run
@@ -28,7 +28,7 @@ def train(
     with transaction.atomic():
         rollout.go_live(run, job.created_by)
         rollout.prune(dataset)
-        return conclude(job, Outcome(summary, notes, ("training:runs", dataset.name), {"run": run.pk}))
+        return commit_result(job, Outcome(summary, notes, ("training:runs", dataset.name), {"run": run.pk}))
 
 
 @job_kind(compulsory=True, lane=MODELS_LANE)
@@ -59,7 +59,7 @@ def rebuild_and_go_live(job: Job, progress: Progress, run: int, replacing: int |
         else:
             rollout.go_live(chosen, job.created_by)
             summary = f"{chosen} was rebuilt, and is live."
-        return conclude(job, Outcome(summary, page=("training:runs", dataset.name), details={"run": run}))
+        return commit_result(job, Outcome(summary, page=("training:runs", dataset.name), details={"run": run}))
 
 
 def _changed(parameters: catalogue.Parameters, changes: catalogue.Parameters) -> catalogue.Parameters:

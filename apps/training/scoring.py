@@ -5,7 +5,7 @@ import polars as pl
 
 from apps.datasets import rows
 from apps.datasets.models import CheckIn, Dataset, Person, Venue
-from apps.training.serving import required_run, served
+from apps.training.serving import load_with_fallback, run_to_serve
 from locpromo.engine.catalogue import INFLUENCE
 from locpromo.errors import Refusal
 
@@ -14,7 +14,7 @@ COLUMNS = ["seed_id", "friend_id", "venue_id"]
 
 def score(*, dataset: Dataset, table: pl.DataFrame, model: str | None = None, place: str = "Row") -> pl.DataFrame:
     """The table's rows, in order, with `score` and `probability`. Errors name `place` and the table's `line`."""
-    serving = served(required_run(dataset))
+    serving = load_with_fallback(run_to_serve(dataset))
     influence, network = serving.model(INFLUENCE, model), serving.network
 
     def refuse_any(wrong: pl.Series, column: str, fault: str) -> None:

@@ -7,7 +7,7 @@ from apps.datasets.models import Dataset
 from apps.jobs.kinds import Postponed
 from apps.jobs.waiting import command_runner
 from apps.training import readiness
-from apps.training.cache import Served, loaded_runs
+from apps.training.cache import LoadedRun, loaded_runs
 from apps.training.integrity import Damaged
 from apps.training.models import INFERRED_TIES, Run, RunStatus
 from apps.training.naming import model_key, model_labels
@@ -21,10 +21,10 @@ __all__ = [
     "keep_warm",
     "live_run",
     "load_run",
+    "load_with_fallback",
     "model_key",
     "model_labels",
-    "required_run",
-    "served",
+    "run_to_serve",
 ]
 
 logger = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def live_run(dataset: Dataset) -> Run | None:
     return Run.objects.filter(deployment__dataset=dataset).first()
 
 
-def required_run(dataset: Dataset) -> Run:
+def run_to_serve(dataset: Dataset) -> Run:
     """The run that answers for the data set: the live one, or while that is rebuilt a sound earlier one.
 
     With neither, a request is told to come back, a job goes back into the queue, and a command does the rebuilding.
@@ -53,10 +53,10 @@ def required_run(dataset: Dataset) -> Run:
         return live
     run_job = command_runner.get()
     if not (job := readiness.start_rebuild(live, retry_now=run_job is not None)):
-        return required_run(dataset)  # it has just been rebuilt or replaced
+        return run_to_serve(dataset)  # it has just been rebuilt or replaced
     if run_job:
         run_job(job)
-        return required_run(dataset)
+        return run_to_serve(dataset)
     if stand_in := dataset.runs.servable().filter(status=RunStatus.ACCEPTED, pk__lt=live.pk).first():
         return stand_in
     if readiness.has_failed(live):
@@ -64,21 +64,21 @@ def required_run(dataset: Dataset) -> Run:
     raise Postponed(f"{readiness.problem_of(live)} Try again in a moment.", ASK_AGAIN_SECONDS)
 
 
-def served(run: Run) -> Served:
-    """The run's models, or if it has no usable files, those of `required_run`. A request takes one and keeps it."""
+def load_with_fallback(run: Run) -> LoadedRun:
+    """The run's models, or if it has no usable files, those of `run_to_serve`. A request takes one and keeps it."""
     while not (loaded := _load(run)):
-        run = required_run(run.dataset)
+        run = run_to_serve(run.dataset)
     return loaded
 
 
-def load_run(run: Run) -> Served:
+def load_run(run: Run) -> LoadedRun:
     """This very run's models, for work that is shared out and must not mix two runs."""
     if loaded := _load(run):
         return loaded
     raise Postponed("The models have just been replaced. Try again.", ASK_AGAIN_SECONDS)
 
 
-def _load(run: Run, in_use: bool = True) -> Served | None:
+def _load(run: Run, in_use: bool = True) -> LoadedRun | None:
     """The run's models, or None if it has no usable files. Finding that out marks it, for every process."""
     if not run.is_servable:
         return None
@@ -119,6 +119,6 @@ def _warm(run: Run, lists: bool) -> None:
             loaded.is_warm = True
             warm_up(loaded.models)
         if lists:
-            loaded.keep_up(run.dataset)
+            loaded.refresh_overlay(run.dataset)
     except Exception:
         logger.exception("%s could not be loaded or brought up to date.", run)

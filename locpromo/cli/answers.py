@@ -91,7 +91,7 @@ def recommend(
         from apps.datasets.access import named_dataset, with_id
         from apps.datasets.models import Person
         from apps.recommendations import jobs, services
-        from apps.training.serving import required_run
+        from apps.training.serving import run_to_serve
         from locpromo.web.inputs import checked
 
         dataset = named_dataset(name)
@@ -102,7 +102,7 @@ def recommend(
             table = jobs.take_lists(terminal.run(jobs.start_lists(dataset=dataset, user=None, **query)))
         else:
             person = None if user_id is None else with_id(Person, dataset, user_id)
-            found = services.suggest(dataset=dataset, run=required_run(dataset), person=person, **query)
+            found = services.suggest(dataset=dataset, run=run_to_serve(dataset), person=person, **query)
             table = services.as_table(person, found)
             if len(found) < k and not unfiltered:
                 terminal.say(f"Too few venues match for a list of {k}. {services.LEFT_OUT}")
@@ -111,6 +111,6 @@ def recommend(
 
 
 def _caveats(dataset: "Dataset") -> list[str]:
-    from apps.training.serving import INFERRED_TIES, required_run
+    from apps.training.serving import INFERRED_TIES, run_to_serve
 
-    return [INFERRED_TIES] if required_run(dataset).ties_are_inferred else []
+    return [INFERRED_TIES] if run_to_serve(dataset).ties_are_inferred else []

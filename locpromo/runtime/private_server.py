@@ -18,7 +18,7 @@ from typing import Any, Self
 
 from locpromo.errors import Refusal
 from locpromo.runtime import logs, paths, signals
-from locpromo.runtime.locks import Lock
+from locpromo.runtime.file_lock import FileLock
 
 POLL_SECONDS = 0.005
 PATIENCE_SECONDS = 300  # Recovery after a crash, or the last checkpoint after a large import, can take minutes.
@@ -92,7 +92,7 @@ class PrivateServer(ABC):
                 self._child = self.launch(pass_fds=[lock.file.fileno()], **options)
                 lock.file.write(b"%d" % self._child.pid)
 
-    def _leave(self, users: Lock) -> None:
+    def _leave(self, users: FileLock) -> None:
         # Letting go of `users` inside the gate keeps two processes that leave together from each relying on the other.
         with self._gate(), users:
             if users.try_to_take() and self.is_alive():
@@ -116,5 +116,5 @@ class PrivateServer(ABC):
             gate.take()
             yield
 
-    def _lock(self, kind: str) -> Lock:
-        return Lock(self._locks / f"{self.name}.{kind}")
+    def _lock(self, kind: str) -> FileLock:
+        return FileLock(self._locks / f"{self.name}.{kind}")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from locpromo.errors import Refusal
 from locpromo.runtime import paths
-from locpromo.runtime.locks import Lock
+from locpromo.runtime.file_lock import FileLock
 
 POSTGRES_MAJOR = "18"
 CHANNEL = "conda-forge"
@@ -48,7 +48,7 @@ def prefix(packages: tuple[str, ...] = PACKAGES) -> Path:
     umask = os.umask(0o022)  # Under root, another user runs them.
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with Lock(target.parent / "install.lock") as lock:
+        with FileLock(target.parent / "install.lock") as lock:
             lock.take()
             if not complete.exists():
                 names = "PostgreSQL, PostGIS and Valkey" if packages == PACKAGES else ", ".join(packages)

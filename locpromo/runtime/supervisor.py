@@ -26,7 +26,7 @@ from typing import Self
 
 from locpromo.errors import Refusal
 from locpromo.runtime import logs, paths, process_groups, servers, signals
-from locpromo.runtime.locks import Lock
+from locpromo.runtime.file_lock import FileLock
 from locpromo.runtime.private_server import PrivateServer
 
 POLL_SECONDS = 0.1
@@ -85,7 +85,7 @@ class _Watched:
 @contextmanager
 def home_to_oneself() -> Iterator[None]:
     """Keep any other `up` out of the home, and stop the services of one that was killed."""
-    with Lock(paths.folder("run") / "supervisor.lock") as lock:
+    with FileLock(paths.folder("run") / "supervisor.lock") as lock:
         if not lock.try_to_take():
             raise Refusal(f"locpromo is already running in {paths.home()}. Stop it, or set another LOCPROMO_HOME.")
         process_groups.stop_recorded()

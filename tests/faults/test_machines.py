@@ -21,7 +21,7 @@ pytestmark = pytest.mark.faults
 
 STUDY = {"models": ["lore", "fmc", "constant"], "experiments": ["decay-sweep"]}
 # The job's own worker does the first part, and is held as it takes the second.
-SECOND_PART = "UPDATE ON jobs_part", "NEW.index = 1 AND NEW.worker <> ''"
+SECOND_PART = "UPDATE ON jobs_subtask", "NEW.index = 1 AND NEW.worker <> ''"
 
 
 class Cluster(Rig):
@@ -95,7 +95,7 @@ def start_lists(cluster):
 def two_workers(one_worker, short_folder):
     """`alone` has the results from before the second worker joined."""
     cluster = one_worker
-    with cluster.stalling("INSERT ON jobs_part"):  # one worker shares nothing out, not even to its other slot
+    with cluster.stalling("INSERT ON jobs_subtask"):  # one worker shares nothing out, not even to its other slot
         starts = start_evaluation, start_sweep, start_lists
         cluster.alone = {start: cluster.results(start(cluster)) for start in starts}
     cluster.remove_stalls()
@@ -123,8 +123,8 @@ def test_two_workers_give_the_results_of_one(two_workers, start):
     cluster = two_workers
     with cluster.stalling(*SECOND_PART):
         job = start(cluster)
-        eventually(lambda: cluster.count("jobs_part WHERE result <> ''") >= 2)
-        assert len(cluster.sql("SELECT DISTINCT worker FROM jobs_part WHERE worker <> ''")) == 2
+        eventually(lambda: cluster.count("jobs_subtask WHERE result <> ''") >= 2)
+        assert len(cluster.sql("SELECT DISTINCT worker FROM jobs_subtask WHERE worker <> ''")) == 2
     assert cluster.results(job) == cluster.alone[start]
     assert not stored_keys(cluster, "locpromo/parts/")
 
@@ -135,12 +135,12 @@ def test_check_ins_that_arrive_meanwhile_reach_no_part(two_workers, start):
     before = cluster.results(start(cluster))
     with cluster.stalling(*SECOND_PART):
         with cluster.connect() as gate, gate.transaction():
-            gate.execute("LOCK jobs_part")
+            gate.execute("LOCK jobs_subtask")
             job = start(cluster)
-            eventually(lambda: cluster.count("pg_locks WHERE relation = 'jobs_part'::regclass AND NOT granted"))
+            eventually(lambda: cluster.count("pg_locks WHERE relation = 'jobs_subtask'::regclass AND NOT granted"))
             for person in people[-5:]:
                 cluster.add_checkin(person.external_id, day=2 if start is start_lists else 3)
-        eventually(lambda: cluster.count("jobs_part WHERE result <> ''") >= 2)
+        eventually(lambda: cluster.count("jobs_subtask WHERE result <> ''") >= 2)
     assert cluster.results(job) == before != cluster.results(start(cluster))
 
 
@@ -158,14 +158,14 @@ def test_a_damaged_copy_of_a_model_is_fetched_again(two_workers):
 def test_the_parts_of_a_helping_worker_that_dies_are_taken_over(two_workers):
     cluster = two_workers
     expected = cluster.results(start_lists(cluster))
-    with cluster.stalling("UPDATE ON jobs_part", "NEW.result <> '' OR NEW.index = 1"):
+    with cluster.stalling("UPDATE ON jobs_subtask", "NEW.result <> '' OR NEW.index = 1"):
         job = start_lists(cluster)
         cluster.await_stalled(2)
-        (part,) = cluster.sql("SELECT worker FROM jobs_part WHERE index = 3")
+        (part,) = cluster.sql("SELECT worker FROM jobs_subtask WHERE index = 3")
         (helper,) = [it for it in cluster.long_workers().values() if part.worker.startswith(f"long-{it.pid}@")]
         kill(helper, *helper.children())
         cluster.await_stalled(1)
-        cluster.sql("UPDATE jobs_part SET signalled_at = now() - interval '1 hour' WHERE index = 3")
+        cluster.sql("UPDATE jobs_subtask SET signalled_at = now() - interval '1 hour' WHERE index = 3")
     assert cluster.results(job) == expected
     assert cluster.job(job).attempts == 1
 

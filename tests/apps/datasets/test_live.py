@@ -12,7 +12,7 @@ from django.utils import timezone
 from apps.datasets.loading import load_network
 from apps.datasets.models import CheckIn, Dataset, Person, Venue
 from apps.datasets.services import add_tables
-from apps.training.serving import live_run, served
+from apps.training.serving import live_run, load_with_fallback
 from locpromo.demo import generate
 from locpromo.engine.fitting import Training
 from locpromo.engine.recommend import RECOMMENDERS
@@ -65,12 +65,12 @@ def test_keeping_up_takes_in_new_rows_before_anyone_asks(api, cast, village):
     person, venue, serving = (
         Person.objects.filter(dataset=village).first(),
         busiest(village)[9],
-        served(live_run(village)),
+        load_with_fallback(live_run(village)),
     )
     later = timezone.now() + timedelta(minutes=1)
     batch(api(cast.analyst), village, checkins=[{"user_id": str(person), "venue_id": venue.external_id, "time": later}])
     assert serving.live(village) is None  # `village` is as it was before the batch
-    serving.keep_up(Dataset.objects.get(pk=village.pk))
+    serving.refresh_overlay(Dataset.objects.get(pk=village.pk))
     venues, times = row(serving.live(village).scene().trails, person.number)
     assert (venues[-1], times[-1]) == (venue.number, int(later.timestamp()))
 
@@ -90,7 +90,7 @@ def test_filters_see_a_corrected_or_new_venue_as_it_now_is(api, cast, village, m
     batch(client, village, venues=[moved | {"venue_id": name} for name in (venue.external_id, "new")])
     assert venue.external_id not in found(**here) | found(category=venue.categories[0])
     assert found(**there, category=other_kind) == {venue.external_id, "new"}
-    assert served(live_run(village)).network.lon[venue.number] == venue.lon
+    assert load_with_fallback(live_run(village)).network.lon[venue.number] == venue.lon
 
 
 def test_a_plan_is_for_where_a_corrected_venue_now_is(api, cast, village):
@@ -118,7 +118,7 @@ def test_the_incremental_graph_equals_a_rebuilt_one_after_late_repeated_and_conc
 
     dataset.refresh_from_db()
     assert dataset.counts["checkin"] == len(whole.checkins)
-    serving = served(live_run(dataset))
+    serving = load_with_fallback(live_run(dataset))
     incremental = serving.live(dataset).transitions(serving.model("recommend", "lore").graph)
     rebuilt = RECOMMENDERS["lore"].train(Training(load_network(dataset))).graph.counts.toarray()
     for venue, wanted in enumerate(rebuilt):

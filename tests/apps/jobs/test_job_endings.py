@@ -48,7 +48,7 @@ def job_with(**fields):
 def test_a_lost_job_is_announced_once_unless_it_starts_again(endings, fields, announced):
     job_with(status="running", **fields)
     for _ in range(2):
-        services.settle_lost()
+        services.recover_lost_jobs()
     assert endings() == announced
 
 
@@ -62,7 +62,7 @@ def test_a_job_that_is_delivered_twice_and_then_cancelled_is_announced_once(endi
 
 def test_a_job_whose_last_heartbeat_is_tomorrow_starts_again(endings):
     job = Job.objects.create(status="running", attempts=1, signalled_at=timezone.now() + timedelta(days=1))
-    services.settle_lost(grace=timedelta(0))
+    services.recover_lost_jobs(grace=timedelta(0))
     job.refresh_from_db()
     assert job.status == "queued"
 
@@ -82,7 +82,7 @@ def test_the_log_never_quotes_what_a_job_failed_on(endings, fault, monkeypatch, 
     def work(job, progress):
         raise fault(f"Row 3 has {user_id}")
 
-    monkeypatch.setitem(kinds._kinds, "jobs.work", kinds.Kind("jobs.work", work, "long", False, False, ""))
+    monkeypatch.setitem(kinds._kinds, "jobs.work", kinds.JobKind("jobs.work", work, "long", False, False, ""))
     with caplog.at_level(logging.INFO):
         runner.run(job_with(kind="jobs.work").pk)
     assert "Failed after" in caplog.text and user_id not in caplog.text

@@ -13,7 +13,7 @@ from apps.datasets.services import add_tables
 from apps.planning.jobs import PIN_DROPPED
 from apps.planning.options import PlanOptions
 from apps.planning.plans import rounded
-from apps.training.serving import live_run, served
+from apps.training.serving import live_run, load_with_fallback
 from apps.venues import cells, crowds
 from apps.venues.ownership import owned_by
 from locpromo.engine.influence import Site
@@ -92,7 +92,7 @@ def test_an_owner_sees_the_smallest_cell_in_which_twenty_people_are_seen(village
         assert len(seen[cell]) >= 20
     for seed in shown["seeds"]:
         assert seed["cell_centre"][::-1] == pytest.approx(h3.cell_to_latlng(seed["cell"]), abs=1e-5)
-    network = served(live_run(cafe.dataset)).network
+    network = load_with_fallback(live_run(cafe.dataset)).network
     assert all(crowds.is_crowded(network, cell) == (len(people) >= 20) for cell, people in seen.items())
     assert crowds.crowded_cell_at(network, -cafe.lat, cafe.lon) is None
 
@@ -107,7 +107,7 @@ def test_an_owner_who_lists_a_whole_pool_learns_only_a_rounded_count(village, ca
 
 
 def test_every_follower_cell_holds_five_friends_of_the_seeds(cafe, cast):
-    made, network = plan(cafe, cast.owner, k=30), served(live_run(cafe.dataset)).network
+    made, network = plan(cafe, cast.owner, k=30), load_with_fallback(live_run(cafe.dataset)).network
     friends = list(set(network.friends[[key - cafe.dataset.key(0) for key in keys(made)]].indices))
     places = usual_places(network, Site.of(network, cafe.number), friends)
     homes = [cells.cell_at(network.lat[place], network.lon[place]) for place in places]

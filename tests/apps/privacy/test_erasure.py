@@ -12,7 +12,7 @@ from apps.datasets.services import add_tables
 from apps.jobs.services import cancel
 from apps.planning.options import PlanOptions
 from apps.privacy.services import erase, finish_erasures
-from apps.training.serving import live_run, served
+from apps.training.serving import live_run, load_with_fallback
 from apps.venues.ownership import owned_by
 from locpromo.errors import Refusal
 from tests.searching import places_holding
@@ -46,7 +46,7 @@ def test_an_erased_person_is_served_no_more_even_by_the_old_models(village, cast
         assert "cannot be cancelled" in api(cast.admin).post(f"/api/v1/jobs/{job.pk}/cancel/").json()["detail"]
     succeeded(job)
     assert live_run(village).token != old.token
-    assert not served(live_run(village)).network.active[person.number]
+    assert not load_with_fallback(live_run(village)).network.active[person.number]
 
 
 def test_no_table_or_export_keeps_the_id(name, api, cast):

@@ -15,7 +15,7 @@ from apps.schedules.services import run_now, set_schedule
 from apps.training import cache, readiness, rebuilding, serving
 from apps.training.models import Run
 from apps.training.services import make_live, start_training
-from apps.training.serving import live_run, served
+from apps.training.serving import live_run, load_with_fallback
 from tests.support import eventually
 from tests.towns import finished, succeeded, tables, trained
 from tests.trainings import trainings_held_back
@@ -80,10 +80,10 @@ def test_a_damaged_run_is_rebuilt_while_the_one_before_stands_in(dataset, ask):
     earlier, damaged = live_run(dataset), live_run(trained(dataset))
     with trainings_held_back(dataset):
         (folder_of(damaged) / "arrays.npy").unlink()
-        assert served(damaged).run == earlier
+        assert load_with_fallback(damaged).run == earlier
         assert (ask().status_code, live_run(dataset)) == (200, damaged)
     eventually(lambda: live_run(dataset).is_servable)
-    assert served(live_run(dataset)).run == damaged
+    assert load_with_fallback(live_run(dataset)).run == damaged
 
 
 def test_a_command_rebuilds_a_run_whose_files_are_gone(dataset, site):
@@ -120,7 +120,7 @@ def test_an_erasure_keeps_held_data_held_and_the_runs_to_roll_back_to(dataset, c
     reply = api(cast.analyst).post(reverse("api:run-go-live", args=[dataset.name, earlier.pk]))
     succeeded(reply.json())
     assert (reply.status_code, live_run(dataset)) == (202, earlier)
-    assert not served(live_run(dataset)).network.active[bob.number]
+    assert not load_with_fallback(live_run(dataset)).network.active[bob.number]
 
 
 def test_erasing_the_only_person_of_a_run_deletes_it(name):
@@ -164,7 +164,7 @@ def test_a_process_keeps_only_the_runs_that_it_used_last(name, monkeypatch):
     runs = [live_run(trained(visited(f"{name}-{number}", ann="ab"))) for number in range(4)]
     monkeypatch.setattr(serving, "loaded_runs", cache.RunCache(size=2))
     for run in (*runs, runs[2], runs[0]):
-        served(run)
+        load_with_fallback(run)
     serving.keep_warm()
     gc.collect()
     mapped = " ".join(each.path for each in psutil.Process().memory_maps())

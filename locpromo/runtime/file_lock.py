@@ -7,7 +7,7 @@ from typing import Self
 from weakref import WeakSet
 
 
-class Lock:
+class FileLock:
     """An open lock file. Two of these exclude each other even within one process, and a forked child holds neither."""
 
     def __init__(self, path: Path) -> None:
@@ -40,5 +40,5 @@ def _close_in_child() -> None:
         lock.file.close()
 
 
-_open_locks: WeakSet[Lock] = WeakSet()
+_open_locks: WeakSet[FileLock] = WeakSet()
 os.register_at_fork(after_in_child=_close_in_child)
