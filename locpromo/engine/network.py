@@ -107,6 +107,18 @@ class Network:
         return np.diff(self.visitors.indptr)
 
     @cached_property
+    def checkins_by_visit(self) -> tuple[np.ndarray, np.ndarray]:
+        """Group the check-ins by entry of `visits`: their positions, earliest first, and where each group starts."""
+        order = np.argsort(self.person.astype(np.int64) * self.venues + self.venue, kind="stable")
+        return order, np.r_[0, np.cumsum(self.visits.data, dtype=np.int64)]
+
+    @property
+    def first_checkins(self) -> np.ndarray:
+        """Find the position of the first check-in of each entry of `visits`."""
+        order, start = self.checkins_by_visit
+        return order[start[:-1]]
+
+    @cached_property
     def place_kinds(self) -> np.ndarray:
         """(venues,) Each one's `PlaceKind`."""
         return place_kinds(self.categories, self.category_names)

@@ -6,9 +6,9 @@ from locpromo.engine.evaluation.influence import cases_after
 from locpromo.engine.evaluation.influence_curves import ratio
 from locpromo.engine.fitting import Training
 from locpromo.engine.influence import DEFAULT_INFLUENCE, INFLUENCE_MODELS
-from locpromo.engine.influence.sparse import values_at
 from locpromo.engine.network import Network
 from locpromo.engine.report import Chart, Report, Row, Series, Table
+from locpromo.engine.sparse import values_at
 
 TOP_SHARE = 0.1
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)

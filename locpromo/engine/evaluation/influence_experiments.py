@@ -8,10 +8,10 @@ from locpromo.engine.fitting import Training
 from locpromo.engine.influence.lags import measure_lags
 from locpromo.engine.influence.locate import fit_alpha
 from locpromo.engine.influence.location import best_neighbours, fit_location, likelihood_by_neighbours
-from locpromo.engine.influence.sparse import positions
 from locpromo.engine.influence.topics import TOPICS, category_profile, fit_tastes, fit_topics
 from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.report import Chart, Estimate, Report, Row, Series, Table
+from locpromo.engine.sparse import positions
 
 LAG_DAYS = np.geomspace(1 / 1440, 1024, 22)  # the bins' edges, from a minute
 

@@ -11,9 +11,9 @@ from locpromo.engine.evaluation.influence_curves import ratio
 from locpromo.engine.fitting import Training
 from locpromo.engine.influence import DEFAULT_INFLUENCE, INFLUENCE_MODELS
 from locpromo.engine.influence.cases import Cases, find_cases
-from locpromo.engine.influence.sparse import positions, values_at
 from locpromo.engine.network import Network
 from locpromo.engine.report import Estimate, Report, Row, Table
+from locpromo.engine.sparse import positions, values_at
 from locpromo.engine.ties import infer_ties
 from locpromo.progress import part
 

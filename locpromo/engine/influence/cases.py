@@ -8,8 +8,8 @@ import scipy.sparse as sp
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.influence.sites import Outings
-from locpromo.engine.influence.sparse import entries, positions
 from locpromo.engine.network import SECONDS_PER_DAY, Network
+from locpromo.engine.sparse import entries, positions
 
 HORIZON = 30 * SECONDS_PER_DAY
 LEARNING_ROWS = 1_500_000

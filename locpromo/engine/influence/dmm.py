@@ -9,12 +9,11 @@ from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distance_km, distances_km
 from locpromo.engine.influence.calibration import mixing_weight
 from locpromo.engine.influence.factored import Factored, fit_factored, log_score
-from locpromo.engine.influence.lags import times_by_visit
 from locpromo.engine.influence.model import Driver
 from locpromo.engine.influence.sites import Outings
-from locpromo.engine.influence.sparse import positions
 from locpromo.engine.kernels import kernel
 from locpromo.engine.network import Network
+from locpromo.engine.sparse import positions
 from locpromo.engine.store import stored
 
 MAX_EXPONENT = 20.0  # where every move has length 0, the likelihood has no maximum
@@ -71,9 +70,8 @@ def pareto_exponent(log_km: np.ndarray) -> float:
 def friends_first_visits(training: Training) -> np.ndarray:
     """For each check-in, when any of the person's friends first went to that venue, or infinity."""
     network = training.network
-    times, starts = training.once(times_by_visit)
     lists = network.friends.indptr, network.friends.indices, network.visits.indptr, network.visits.indices
-    by_visit = _earliest_friend(*lists, times[starts[:-1]], network.venues)
+    by_visit = _earliest_friend(*lists, network.time[network.first_checkins], network.venues)
     return by_visit[positions(network.visits, network.person, network.venue)]
 
 

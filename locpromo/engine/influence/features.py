@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from locpromo.engine.activity import recency
 from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km
 from locpromo.engine.influence.habits import Columns, Habits, compact, measure_habits, pick
-from locpromo.engine.influence.lags import MEMORY, Lags, measure_lags, temporal_correlation, times_by_visit
+from locpromo.engine.influence.lags import MEMORY, Lags, measure_lags, temporal_correlation
 from locpromo.engine.influence.location import PopulationDensity, fit_population, own_bandwidths, own_density
 from locpromo.engine.influence.model import Driver
 from locpromo.engine.influence.sites import Outings
-from locpromo.engine.influence.sparse import row_numbers
 from locpromo.engine.influence.topics import Tastes, fit_tastes
+from locpromo.engine.sparse import row_numbers
 from locpromo.engine.store import stored
 
 
@@ -158,8 +159,7 @@ def _ties(habits: Habits, lags: Lags, seeds: np.ndarray) -> Columns:
 def _venue_follows(training: Training, lags: Lags) -> tuple[np.ndarray, np.ndarray]:
     """(venues,) How often friends have followed a first visit, and how often they would have at the usual rate."""
     network = training.network
-    times, starts = training.once(times_by_visit)
-    weight = np.exp(-network.age(times[starts[:-1]]) / (2 * MEMORY))
+    weight = recency(network.age(network.time[network.first_checkins]), 2 * MEMORY)
     could_follow = np.diff(network.friends.indptr)[row_numbers(network.visits)] - lags.came_sooner
     followed, chances = (
         np.bincount(network.visits.indices, weight * count, network.venues) for count in (lags.came_later, could_follow)

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from locpromo.engine.activity import find_homes
 from locpromo.engine.fitting import Training
 from locpromo.engine.geo import EARTH_KM
 from locpromo.engine.influence.factored import Factored, fit_factored, log_score
 from locpromo.engine.influence.location import MIN_BANDWIDTH_KM
 from locpromo.engine.influence.model import Driver
 from locpromo.engine.influence.sites import Outings
-from locpromo.engine.influence.sparse import largest_in_rows, row_numbers
 from locpromo.engine.kernels import kernel
+from locpromo.engine.sparse import row_numbers
 from locpromo.engine.store import stored
 
 STEPS = 20
@@ -42,7 +43,7 @@ def fit_gmm(training: Training) -> Factored:
 def fit_states(training: Training) -> TwoStates:
     network = training.network
     visits = network.visits
-    origins = network.points[largest_in_rows(visits)]
+    origins = network.points[find_homes(network)]
     east, north = flatten(network.points[visits.indices], origins[row_numbers(visits)])
     return TwoStates(origins, _fit(visits.indptr, visits.data, east, north))
 

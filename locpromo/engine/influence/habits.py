@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from locpromo.engine import activity
 from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km, squared_chords
-from locpromo.engine.influence.lags import MEMORY, times_by_visit
+from locpromo.engine.influence.lags import MEMORY
 from locpromo.engine.influence.sites import UNKNOWN, Outings, Site
-from locpromo.engine.influence.sparse import largest_in_rows, row_numbers, with_values
 from locpromo.engine.kernels import in_blocks, kernel
 from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.records import as_columns, record_type
+from locpromo.engine.sparse import row_numbers
 from locpromo.engine.store import stored
 
 Columns = dict[str, np.ndarray]
@@ -85,10 +86,8 @@ class Habits:
 
 def measure_habits(training: Training) -> Habits:
     network = training.network
-    times, starts = training.once(times_by_visit)
     person, venue = row_numbers(network.visits), network.visits.indices
-    first_age, last_age = network.age(times[starts[:-1]]), network.age(times[starts[1:] - 1])
-    recency = np.exp(-last_age / MEMORY)
+    first_age, recency = network.age(network.time[network.first_checkins]), activity.visit_recency(network, MEMORY)
     age = network.age(network.time)
     active = network.active
     earliest, latest = network.trail_start[:-1][active], network.trail_start[1:][active] - 1
@@ -121,7 +120,7 @@ def measure_habits(training: Training) -> Habits:
     people["trend"] = (people["new_places_30d"] + 0.25) / (people["new_places_120d"] + 1)
     log_crowds = np.bincount(person, np.log(venues["visitors"][venue]), network.people)
     people["usual_crowd"] = np.exp(log_crowds / (people["places"] + 1))
-    home_point = network.points[largest_in_rows(with_values(network.visits, network.visits.data * (recency + 0.2)))]
+    home_point = network.points[activity.find_homes(network, memory=MEMORY)]
     away = distances_km(network.points[venue], home_point[person]) > AWAY_KM
     trips, outings = (np.bincount(person, (recency + 0.1) * kind, network.people) for kind in (away, 1))
     people["travel_share"] = (trips + 0.1) / (outings + 1)

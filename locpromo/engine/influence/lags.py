@@ -1,10 +1,10 @@
 """How friends have moved after and with each other: LoCaTe's time lags (section 4.3), and other signs of a tie."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from locpromo.engine.activity import recency
 from locpromo.engine.fitting import Training
 from locpromo.engine.kernels import in_blocks, kernel
 from locpromo.engine.network import SECONDS_PER_DAY, SECONDS_PER_HOUR
@@ -40,17 +40,11 @@ class Lags:
         return float(self.total.sum(dtype=float) / count) if count else 1.0
 
 
-def times_by_visit(training: Training) -> tuple[np.ndarray, np.ndarray]:
-    """Check-in times grouped by entry of `network.visits`, ascending in each group, and where the groups start."""
-    network = training.network
-    order = np.argsort(network.person.astype(np.int64) * network.venues + network.venue, kind="stable")
-    return network.time[order], np.r_[0, np.cumsum(network.visits.data, dtype=np.int64)]
-
-
 def measure_lags(training: Training) -> Lags:
     network = training.network
     friends, visits = network.friends, network.visits
-    times, starts = training.once(times_by_visit)
+    order, starts = network.checkins_by_visit
+    times = network.time[order]
     ages = network.age(times)
     rarity = 1 / np.maximum(np.diff(network.visitors.indptr), 1)
     by_edge, by_visit = np.zeros((EDGE_FIGURES, friends.nnz), np.float32), np.zeros((3, visits.nnz), np.float32)
@@ -97,7 +91,7 @@ def _compare(
                     continue
                 first, end = starts[ours], starts[ours + 1]
                 gap = times[starts[theirs]] - times[first]
-                freshness = math.exp(-ages[starts[theirs]] / MEMORY)
+                freshness = recency(ages[starts[theirs]], MEMORY)
                 shared += 1
                 rare += rarity[venues[theirs]]
                 follows += freshness * (gap > 0)
@@ -116,7 +110,7 @@ def _compare(
                     total += passed_ages - (passed - first) * ages[checkin]
                     least = min(least, lag)
                     if lag <= SECONDS_PER_HOUR or (passed < end and times[passed] - time <= SECONDS_PER_HOUR):
-                        met = math.exp(-ages[checkin] / MEMORY)
+                        met = recency(ages[checkin], MEMORY)
                 together += met
                 lately += met**4
             for other in range(friend_start[friend], friend_start[friend + 1]):

@@ -7,8 +7,8 @@ import numpy as np
 from locpromo.engine.fitting import Training
 from locpromo.engine.influence.cases import LEARNING_ROWS, Cases, find_cases, hold_out, thin
 from locpromo.engine.influence.features import Features, measure_features
-from locpromo.engine.influence.sparse import positions
 from locpromo.engine.network import SECONDS_PER_DAY, Network
+from locpromo.engine.sparse import positions
 from locpromo.engine.trees import Examples
 
 CUT_SHARES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2)  # of the check-ins

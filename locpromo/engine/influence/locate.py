@@ -12,8 +12,8 @@ from locpromo.engine.influence.lags import measure_lags, temporal_correlation
 from locpromo.engine.influence.location import Location, best_neighbours, fit_location
 from locpromo.engine.influence.model import Driver
 from locpromo.engine.influence.sites import Outings
-from locpromo.engine.influence.sparse import positions
 from locpromo.engine.influence.topics import TOPICS, Tastes, fit_tastes, fit_topics
+from locpromo.engine.sparse import positions
 from locpromo.engine.store import stored
 
 

@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from locpromo.engine.influence.sites import Outings, Site
-from locpromo.engine.influence.sparse import positions
 from locpromo.engine.influence.unprompted import Unprompted
 from locpromo.engine.kernels import in_blocks
 from locpromo.engine.network import Network
+from locpromo.engine.sparse import positions
 
 ROWS_AT_ONCE = 100_000
 

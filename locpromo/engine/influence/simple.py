@@ -11,9 +11,9 @@ from locpromo.engine.influence.lags import measure_lags
 from locpromo.engine.influence.locate import fit_floor
 from locpromo.engine.influence.model import Driver
 from locpromo.engine.influence.sites import Outings
-from locpromo.engine.influence.sparse import entries, values_at
 from locpromo.engine.influence.topics import category_counts
 from locpromo.engine.network import Network
+from locpromo.engine.sparse import entries, values_at
 from locpromo.engine.store import stored
 
 ALPHA = 0.5

@@ -9,8 +9,8 @@ from locpromo.engine.influence.calibration import Logistic, fit_logistic
 from locpromo.engine.influence.cases import HORIZON, hold_out
 from locpromo.engine.influence.habits import Habits, measure_habits
 from locpromo.engine.influence.sites import Outings
-from locpromo.engine.influence.sparse import positions
 from locpromo.engine.network import Network
+from locpromo.engine.sparse import positions
 from locpromo.engine.store import stored
 
 VISITS = 5000

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from locpromo.engine.influence import InfluenceModel, Site
-from locpromo.engine.influence.sparse import entries, with_values
+from locpromo.engine.sparse import entries, with_values
 
 EDGE_BUDGET = 50_000  # for the first hop, and again for the later hops
 MAX_SEEDS = 200

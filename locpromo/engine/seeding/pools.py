@@ -6,7 +6,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from locpromo.engine.geo import arc_km, distances_km, squared_chords
+from locpromo.engine.activity import find_homes
+from locpromo.engine.geo import arc_km, squared_chords
 from locpromo.engine.influence import Site
 from locpromo.engine.kernels import kernel
 from locpromo.engine.network import SECONDS_PER_DAY, Network
@@ -74,13 +75,7 @@ def _closest_approach(network: Network, site: Site, days: int | None) -> np.ndar
 
 def usual_places(network: Network, site: Site, people: np.ndarray) -> np.ndarray:
     """For each person, the venue where they are most often seen, counting those far from the site for less."""
-    venues = np.zeros(len(people), np.int64)
-    for position, person in enumerate(people):
-        mine = slice(*network.visits.indptr[person : person + 2])
-        places = network.visits.indices[mine]
-        remoteness = distances_km(network.points[places], site.points[0]) / NEARBY_KM
-        venues[position] = places[np.argmax(network.visits.data[mine] / (1 + remoteness**4))]
-    return venues
+    return find_homes(network, people, near=site.points[0])
 
 
 def _widened(km: float | None, days: int | None) -> str:

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from locpromo.engine.influence.model import Driver
-from locpromo.engine.influence.sparse import entries
 from locpromo.engine.seeding.cascade import Spread
 from locpromo.engine.seeding.graph import SiteGraph
+from locpromo.engine.sparse import entries
 
 HABITS = {
     Driver.NEARBY: "spend time near here",

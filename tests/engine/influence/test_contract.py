@@ -9,9 +9,9 @@ import pytest
 from locpromo.engine import store
 from locpromo.engine.fitting import Training
 from locpromo.engine.influence import INFLUENCE_MODELS, Site
-from locpromo.engine.influence.sparse import row_numbers
 from locpromo.engine.network import Network
 from locpromo.engine.seeding import forecast, plan_seeds
+from locpromo.engine.sparse import row_numbers
 from tests.engine.influence.networks import DEGENERATE, city, city_cut, city_model, every_triple
 
 every_model = pytest.mark.parametrize("name", INFLUENCE_MODELS)
