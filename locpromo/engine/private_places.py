@@ -1,11 +1,12 @@
 """Which venues may be named to people who have not been there. See docs/privacy.md."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
 from typing import Any
+
+from locpromo.engine.categories import plain_spelling
 
 MIN_VISITORS = 5
 
@@ -18,29 +19,34 @@ class PlaceKind(IntEnum):
     PRIVATE = 2
 
 
-def plain_spelling(category: str) -> str:
-    """Drop the capitals, accents and punctuation in which spellings of one category differ."""
-    letters = unicodedata.normalize("NFKD", category.casefold())
-    return " ".join(re.findall(r"[^\W_]+", "".join(letter for letter in letters if not unicodedata.combining(letter))))
-
-
 def _words(text: str) -> frozenset[str]:
     return frozenset(plain_spelling(text).split())
 
 
-# A category is private if it has one of these words, and all its others are qualifiers. So "Apartment Building" is,
-# and "Home Goods Store", "Opera House" and "Funeral Home" are not.
-DWELLINGS = _words(
-    "home house housing household residence residential dwelling domicile apartment apt flat condo condominium "
-    "townhouse townhome rowhouse penthouse bungalow duplex detached semidetached maisonette houseboat farmhouse "
-    "dorm dormitory fraternity sorority frat caravan trailer living retirement backyard private "
+# Words that make a category private when it ends with one, whatever comes before: "Studio Apartment".
+PLAIN_DWELLINGS = _words(
+    "housing residence dwelling domicile apartment apt condo condominium townhouse townhome rowhouse penthouse "
+    "bungalow duplex maisonette houseboat dorm dormitory"
+)
+# A category with one of these is private if its other words are qualifiers or vague, as in "Home Office". Beside
+# words that are not known here it is of unknown kind, and only PUBLIC_PHRASES make it public.
+DWELLINGS = PLAIN_DWELLINGS | _words(
+    "home house household residential flat detached semidetached farmhouse gated "
+    "fraternity sorority frat caravan trailer living retirement backyard private "
     "wohnung wohnhaus wohngebaude wohnheim zuhause haus privat privatwohnung maison appartement logement prive privee "
     "casa hogar vivienda domicilio apartamento residencia residencial privado privada abitazione appartamento "
     "condominio residenza privato privata huis thuis woning konut rumah дом квартира жилой "
     "自宅 住宅 家 マンション アパート 公寓"
 )
+PUBLIC_PHRASES = re.compile(
+    r"\b((steak|chop|grill|coffee|tea|noodle|ramen|dumpling|curry|kebab|pizza|pancake|waffle|oyster|crab|fish|smoke|bbq"
+    r"|ale|beer|brew|tap|public|guest|opera|play|movie|picture|art|auction|bath|court|haunted) house"
+    r"|home (and garden|goods|improvement|decor|furnishings?|appliances?|services?|store|shop)"
+    r"|funeral home|house (museum|of worship)|housing authority|private school)\b"
+)
+OCCUPANTS = _words("my our own s friend parent family mum mom mother dad father grandma grandpa")
 QUALIFIERS = _words(
-    "a and or of my our own other friend s parent family personal single multi semi terraced terrace town row mobile "
+    "personal single multi semi terraced terrace town row mobile "
     "static building complex development block tower estate hall park area community property place unit room "
     "college university student senior assisted nursing care group foster vacation holiday summer beach lake country "
     "edificio immeuble predio"
@@ -49,27 +55,29 @@ QUALIFIERS = _words(
 HOUSE_STYLES = _words("terrace cabin cottage chalet villa mansion loft craftsman victorian modern")
 SHOPS = _words("shop shopping store retail")  # beside which a plain "Home" is what they sell
 # Categories that a home could be filed under as well as anything else.
-VAGUE = _words(
+VAGUE = OCCUPANTS | _words(
     "yes no none null nil na n a unknown uncategorized uncategorised unclassified undefined unspecified not available "
     "other misc miscellaneous general default category venue place spot location poi point of interest establishment "
     "and or building structure architecture premise subpremise address street road intersection neighborhood "
     "neighbourhood city town village locality work office professional great outdoor moving target farm garage hut"
 )
+KNOWN_WORDS = DWELLINGS | QUALIFIERS | HOUSE_STYLES | VAGUE
 WEEPLACES_HEADING = ("home", "work", "other")  # it stands over homes, offices and libraries alike
+
+Words = tuple[str, ...]  # one step of a category's path
 
 
 def place_kind(categories: Iterable[str]) -> PlaceKind:
     """Classify a venue by its categories. One private category outweighs any public ones."""
-    names = [_words_of(category) for category in categories]
-    if any(SHOPS.intersection(name) for name in names):
-        names = [name for name in names if name != ("home",)]
-    names = [name for name in names if name != WEEPLACES_HEADING]
-    if any(map(_is_dwelling, names)):
+    paths = [_path_of(category) for category in categories]
+    if any(SHOPS.intersection(step) for path in paths for step in path):
+        paths = [path for path in paths if path != (("home",),)]
+    if any(_is_dwelling(step) for path in paths for step in path):
         return PlaceKind.PRIVATE
-    telling = [name for name in names if not all(word in VAGUE or word.isdigit() for word in name)]
-    if not telling:
-        return PlaceKind.UNKNOWN
-    return PlaceKind.PRIVATE if all(HOUSE_STYLES.issuperset(name) for name in telling) else PlaceKind.PUBLIC
+    telling = [path for path in paths if path and not all(word in VAGUE or word.isdigit() for word in path[-1])]
+    if telling and all(HOUSE_STYLES.issuperset(path[-1]) for path in telling):
+        return PlaceKind.PRIVATE
+    return PlaceKind.UNKNOWN if all(map(_may_be_dwelling, telling)) else PlaceKind.PUBLIC
 
 
 def may_show(kind: Any, visitors: Any, claimed: Any = False) -> Any:
@@ -80,21 +88,36 @@ def may_show(kind: Any, visitors: Any, claimed: Any = False) -> Any:
     return (kind != PlaceKind.PRIVATE) & ((kind == PlaceKind.PUBLIC) | (visitors >= MIN_VISITORS) | claimed)
 
 
-def _is_dwelling(name: tuple[str, ...]) -> bool:
-    if {"home", "private"} <= {*name} or {"residential", "building"} <= {*name}:
+def _is_dwelling(words: Words) -> bool:
+    """Tell whether one step of a path plainly names a home."""
+    if {"home", "private"} <= {*words} or {"residential", "building"} <= {*words}:
         return True
-    return bool(DWELLINGS.intersection(name)) and all(word in DWELLINGS or word in QUALIFIERS for word in name)
+    if words[-1] in PLAIN_DWELLINGS or words[-2:] in (("s", "house"), ("s", "home"), ("s", "flat")):
+        return True
+    return _mentions_dwelling(words) and KNOWN_WORDS.issuperset(words)
+
+
+def _may_be_dwelling(path: tuple[Words, ...]) -> bool:
+    return any(map(_mentions_dwelling, path)) or path[-1][-1] in HOUSE_STYLES
+
+
+def _mentions_dwelling(words: Words) -> bool:
+    return not DWELLINGS.isdisjoint(PUBLIC_PHRASES.sub("", " ".join(words)).split())
 
 
 @lru_cache(maxsize=10_000)
-def _words_of(category: str) -> tuple[str, ...]:
-    """Split a category into singular words. Of a path, such as "building=house", only the last step counts."""
-    last_step = re.split(r"[>=:]", category.strip(" >=:"))[-1]
-    words = plain_spelling(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", last_step)).split()
-    return tuple(map(_singular, words))
+def _path_of(category: str) -> tuple[Words, ...]:
+    """Split a category, such as "Residence > Other" or "building=house", into steps of singular words."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|['’]", " ", category).replace("&", " and ")
+    path: list[Words] = []
+    for step in re.split("[>=:]", spaced):
+        words = tuple(map(_singular, plain_spelling(step).split()))
+        is_for_sale = words == ("home",) and any(map(SHOPS.intersection, path))
+        if words and words != WEEPLACES_HEADING and not is_for_sale:
+            path.append(words)
+    return tuple(path)
 
 
 def _singular(word: str) -> str:
-    known = (DWELLINGS, QUALIFIERS, HOUSE_STYLES, SHOPS, VAGUE)
     candidates = word.removesuffix("s"), re.sub("ies$", "y", word)
-    return next((each for each in candidates if any(each in words for words in known)), word)
+    return next((each for each in candidates if each in KNOWN_WORDS or each in SHOPS), word)

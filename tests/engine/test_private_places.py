@@ -10,15 +10,24 @@ PRIVATE = (
     "Apartment or Condo; Home; HOME; Homes; Home / Work / Other|Home; Apartment; Condo; Duplex; Victorian; house; "
     "apartments; building=residential; building:detached; semidetached_house; static_caravan; dormitories; terrace; "
     "apartment_building; housing_complex; PrivateResidence; Private home; Friend's House; Résidence; Wohnhaus; "
-    "Casa (privada); 自宅; アパート; Жилой дом; Bar|Home (private); Home|Party; Shop|Home (private)"
+    "Casa (privada); 自宅; アパート; Жилой дом; Bar|Home (private); Home|Party; Shop|Home (private); "
+    "Studio Apartment; Luxury Apartments; Mum's House; Dave’s House; Home Office; Residential Neighborhood; "
+    "Gated Community; Public Housing; Victorian House; Bar|Studio Apartment; Residential:Gated Community; "
+    "Residence > Other; Residence > Pool; Home > Shop; Home / Work / Other:Home; Homes, Work, Others:Home"
 )
 PUBLIC = (
     "Home Goods Store; Furniture / Home Store; Funeral Home; Home & Garden; Home Services; home_improvement_store; "
     "Shop|Home; Opera House; Ramen /  Noodle House; Public House; Steakhouse; guest_house; Housing Authority; Park; "
     "Private School; Real Estate; Café|Terrace; Home / Work / Other|Library; Post Office; Town Hall; "
-    "Building|Bar; 居酒屋"
+    "Building|Bar; 居酒屋; Steak House; Coffee Houses; Joe's Crab House; Food > Tea House; "
+    "Shopping > Home > Furniture; "
+    "Home Services > Plumber; Home / Work / Other:Library; Modern European Restaurant; Bar|Blue House"
 )
-UNKNOWN = "; Building; building=yes; Other; N/A; Unknown; -; 17; Neighborhood; Home / Work / Other; point_of_interest"
+UNKNOWN = (
+    "; Building; building=yes; Other; N/A; Unknown; -; 17; Neighborhood; Home / Work / Other; point_of_interest; "
+    "Blue House; Dream Home; Home Gym; Apartment Pool; Residential Zone; Casa de Pepe; Luxury Villa; Friend's Place; "
+    "Luxury Living > Pool; Home / Work / Other:Office; Home / Work / Other|Blue House; Apartment above a shop"
+)
 CASES = {
     tuple(filter(None, venue.split("|"))): kind
     for kind, venues in {PlaceKind.PRIVATE: PRIVATE, PlaceKind.PUBLIC: PUBLIC, PlaceKind.UNKNOWN: UNKNOWN}.items()

@@ -10,7 +10,6 @@ import scipy.sparse as sp
 
 from locpromo.engine.geo import EARTH_KM, to_points
 from locpromo.engine.kernels import helper
-from locpromo.engine.private_places import plain_spelling
 from locpromo.errors import Refusal
 
 ALL_VENUES = -1  # in place of a category's number
@@ -65,14 +64,6 @@ def make_sieve(
     is_wanted = np.isin(np.arange(categories.shape[1] if wanted else 0), wanted)
     area = (x, y, z), chord**2, west, width, south, north
     return Sieve(shown, is_wanted, group, categories.indptr, categories.indices, *area)
-
-
-def categories_named(names: Sequence[str], name: str) -> list[int]:
-    """Find the category with exactly this name, or else all those that differ from it only in spelling."""
-    if name in names:
-        return [names.index(name)]
-    plain = plain_spelling(name)
-    return [number for number, known in enumerate(names) if plain and plain_spelling(known) == plain]
 
 
 @helper

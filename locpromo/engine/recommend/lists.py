@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from locpromo.engine.categories import categories_named
 from locpromo.engine.geo import to_points, z_order
 from locpromo.engine.kernels import in_blocks, kernel
 from locpromo.engine.network import Network
 from locpromo.engine.private_places import may_show
 from locpromo.engine.recommend.atlas import Atlas, Index, popular_near
-from locpromo.engine.recommend.filters import ALL_VENUES, Filters, Sieve, categories_named, make_sieve, passes
+from locpromo.engine.recommend.filters import ALL_VENUES, Filters, Sieve, make_sieve, passes
 from locpromo.engine.recommend.live import LiveOverlay
 from locpromo.engine.recommend.recommender import Lists, Reason, Recommender, Request
 from locpromo.engine.recommend.rows import Rows, row
