@@ -9,12 +9,15 @@ LOG := .venv/setup.log
 PACKAGES := --constraint constraints.txt --editable '.[dev]'
 fail = { echo "$(1) (details: $(LOG))." >&2; exit 1; }
 
-.PHONY: setup run test lint bench constraints
+.PHONY: setup run quick test lint bench constraints
 
 setup: .venv/compiled
 
 run: setup
 	@exec $(BIN)/locpromo up --demo
+
+quick: setup
+	$(BIN)/pytest -m quick tests/apps tests/web
 
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup

@@ -8,6 +8,7 @@ from django.db import Error, OperationalError, connection, transaction
 from psycopg.errors import LockNotAvailable
 
 MIGRATIONS = "migrations"
+MAIL = "mail"
 BUCKET_FOLDER = "bucket folder"
 # Templates, to be filled in with `format`.
 DATASET = "dataset {name}"

@@ -1,4 +1,8 @@
-"""Tests get a home of their own. Those that ask for `site` get the whole product running in it, as `up` runs it."""
+"""Tests get a home of their own.
+
+Those marked `quick` use only its database, and are rolled back. Any other that uses the database gets the whole product
+running in that home, as `up` runs it.
+"""
 
 import os
 import shutil
@@ -10,6 +14,7 @@ import pytest
 from django.conf import settings
 
 from locpromo import bootstrap
+from locpromo.runtime import servers
 from tests.support import PATIENCE, Site, free_port
 
 if settings.configured:  # pytest-django has read them already, for the developer's own home
@@ -26,11 +31,18 @@ settings.WORKER_PATIENCE = PATIENCE  # in this process only, so that no test dep
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep together, in one of pytest-xdist's processes, the tests that share running servers."""
+    """Give each test its tier's fixture, and keep in one of pytest-xdist's processes those that share servers."""
     for item in items:
-        folder = item.path.relative_to(item.config.rootpath / "tests").parts[0]
-        groups = {"apps": "site", "web": "site", "browser": "site", "faults": "faults"}
-        item.add_marker(pytest.mark.xdist_group(groups.get(folder, f"{item.path.parent.name}-{item.path.stem}")))
+        group = f"{item.path.parent.name}-{item.path.stem}"
+        if item.get_closest_marker("quick"):
+            assert "site" not in item.fixturenames, f"{item.nodeid} needs the running product, so it is not quick"
+            group = "quick"
+        elif "database" in item.fixturenames:
+            item.fixturenames[:] = dict.fromkeys(["site", *item.fixturenames])
+            group = "site"
+        elif item.path.parent.name == "faults":
+            group = "faults"
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 def pytest_unconfigure():
@@ -38,17 +50,45 @@ def pytest_unconfigure():
 
 
 @pytest.fixture(scope="session")
-def site(django_db_blocker):
-    """Workers must see what tests write, so nothing is rolled back. A test that changes data makes its own."""
+def database(django_db_blocker):
+    """The home's own PostgreSQL, migrated."""
     from django.db import connections
 
-    with Site(HOME, int(os.environ["LOCPROMO_PORT"])).running() as running, django_db_blocker.unblock():
-        yield running
+    with servers.database(), django_db_blocker.unblock():
+        bootstrap.migrate()
+        yield
         connections.close_all()
 
 
 @pytest.fixture(scope="session")
-def cast(site):
+def site(database):
+    """Workers must see what tests write, so nothing is rolled back. A test that changes data makes its own."""
+    with Site(HOME, int(os.environ["LOCPROMO_PORT"])).running() as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def rollback(request, monkeypatch):
+    """Run a quick test in a transaction. Fixtures of a wider scope are made before it, and so are kept."""
+    if not request.node.get_closest_marker("quick"):
+        yield
+        return
+    from django.db import transaction
+
+    from apps.jobs import runner, waiting
+    from tests.towns import run_in_this_process
+
+    request.getfixturevalue("database")
+    # No worker can see a job that is not committed, and neither could its own heartbeat.
+    monkeypatch.setattr(waiting, "wait", lambda job, seconds: run_in_this_process(job))
+    monkeypatch.setattr(runner, "HEARTBEAT_SECONDS", PATIENCE)
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+@pytest.fixture(scope="session")
+def cast(database):
     """`owner` has the town's café, and `rival` another venue there."""
     from apps.accounts.services import add_user
 
@@ -72,7 +112,7 @@ def cafe(town, cast):
 
 
 @pytest.fixture
-def name(site):
+def name(database):
     """A data set's name that no other test has."""
     return f"set-{uuid4().hex[:8]}"
 
@@ -86,7 +126,7 @@ def village(name, cast):
 
 
 @pytest.fixture
-def visit(site):
+def visit(database):
     """`visit(user)` is a client for pages, signed in as that user."""
     from django.test import Client
 
@@ -99,7 +139,7 @@ def visit(site):
 
 
 @pytest.fixture
-def api(site):
+def api(database):
     """`api(user)` is a client for the API, with a token of that user's."""
     from rest_framework.test import APIClient
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import polars as pl
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import URLResolver, get_resolver
-from django.utils import timezone
 
 from apps.accounts.services import issue_token
 from apps.campaigns.codes import signature_of
@@ -20,11 +19,10 @@ from apps.schedules.models import Alert
 from apps.schedules.services import set_schedule
 from apps.training.services import start_training
 from apps.venues import claims
-from locpromo.demo import generate
 from locpromo.demo.campaigns import add_demo_campaigns
 from locpromo.engine.evaluation.study import Study
 from locpromo.intake.tables import Tables
-from tests.towns import busiest, succeeded
+from tests.towns import busiest, recent_city, run_in_this_process, succeeded
 
 # It would run in a page, show as a link in a chart, and calculate in a spreadsheet.
 HOSTILE = """=1+1 <img src=x onerror=alert(1)><a href="//x">'"</script>{{7}}"""
@@ -54,7 +52,7 @@ def all_routes(resolver=None, prefix="", namespace=""):
 
 def make_things(cast):
     """One of everything that an address can name, all of it `cast.owner`'s or the operator's, and full of HOSTILE."""
-    city = generate(people=300, end=timezone.now())
+    city = recent_city(people=300)
     hostile = {name: HOSTILE + pl.col(name) for name in ("user_id", "friend_id", "name")}
     tables = Tables(
         city.checkins.with_columns(user_id=hostile["user_id"]),
@@ -64,17 +62,20 @@ def make_things(cast):
         city.friendships.select(user_id=hostile["user_id"], friend_id=hostile["friend_id"]),
     )
     dataset, _ = add_tables(name="hostile", tables=tables, generated=True)
-    training = succeeded(start_training(dataset=dataset, user=cast.admin))
+    training = succeeded(run_in_this_process(start_training(dataset=dataset, user=cast.admin, foreground=True)))
     claim = claims.ask_for(owner=cast.owner, venue=busiest(dataset)[5], note=HOSTILE)
     claims.decide(claim=claim, approve=True)
     add_demo_campaigns(claim.venue, cast.owner)
     campaign = Campaign.objects.filter(dataset=dataset).first()
     code = campaign.codes.filter(for_friend=False).first()
-    evaluation = start_evaluation(dataset=dataset, user=None, study=Study.of(models=["locate"], experiments=["topics"]))
-    succeeded(evaluation.job)
+    evaluation = start_evaluation(
+        dataset=dataset, user=None, study=Study.of(models=["locate"], experiments=["topics"]), foreground=True
+    )
+    succeeded(run_in_this_process(evaluation.job))
     file = SimpleUploadedFile("<b>.csv", tables.checkins.head().write_csv().encode())
     issue_token(user=cast.owner, name=HOSTILE)
     Alert.objects.create(job=training)
+    export = succeeded(run_in_this_process(start_export(dataset=dataset, user=cast.admin)))
     return {
         "dataset": dataset.name,
         "venue": claim.venue_id,
@@ -85,7 +86,7 @@ def make_things(cast):
         "link": code.invitation.link,
         "run": dataset.runs.get().pk,
         "evaluation": evaluation.pk,
-        "job": succeeded(start_export(dataset=dataset, user=cast.admin)).pk,
+        "job": export.pk,
         "upload": uploads.keep(name=dataset.name, files=[file]).pk,
         "schedule": set_schedule(dataset=dataset, paused=True).pk,
         "alert": Alert.objects.get(job=training).pk,

@@ -1,12 +1,15 @@
 """Data sets for tests, made the way the product makes them."""
 
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 import polars as pl
+from django.db import connection
 from django.utils import timezone
 
 from apps.datasets.models import Dataset, Venue
 from apps.datasets.services import add_tables
+from apps.jobs import runner
 from apps.jobs.models import Job
 from apps.jobs.services import wait
 from apps.training.services import start_training
@@ -16,9 +19,23 @@ from locpromo.intake.tables import CHECKINS, FRIENDSHIPS, VENUES, Tables
 from tests.support import PATIENCE
 
 
+def recent_city(people, seed=0):
+    """The same generated city on any date, moved by whole weeks so that it ends within the last one."""
+    city, week = generate(people=people, seed=seed), timedelta(weeks=1)
+    shift = (timezone.now() - city.checkins["time"].max()) // week * week
+    return replace(city, checkins=city.checkins.with_columns(pl.col("time") + shift))
+
+
+def run_in_this_process(job):
+    runner.run(job.pk)
+    job.refresh_from_db()
+    return job
+
+
 def finished(job):
-    """The job, or the one that an API reply describes, once a worker has ended it."""
-    job = wait(job if isinstance(job, Job) else Job.objects.get(pk=job["id"]), PATIENCE)
+    """The job, or the one that an API reply describes, once it has ended. In a quick test, this process does it."""
+    job = job if isinstance(job, Job) else Job.objects.get(pk=job["id"])
+    job = run_in_this_process(job) if connection.in_atomic_block else wait(job, PATIENCE)
     assert job.finished
     return job
 
@@ -30,7 +47,8 @@ def succeeded(job):
 
 
 def trained(dataset):
-    succeeded(start_training(dataset=dataset, user=None))
+    """Train in this process, so that it needs no worker."""
+    succeeded(run_in_this_process(start_training(dataset=dataset, user=None, foreground=True)))
     return Dataset.objects.get(pk=dataset.pk)
 
 
@@ -39,7 +57,7 @@ def busiest(dataset):
 
 
 def make_town(name, cast, people):
-    dataset, _ = add_tables(name=name, tables=generate(people=people, end=timezone.now()), generated=True)
+    dataset, _ = add_tables(name=name, tables=recent_city(people), generated=True)
     for owner, venue in zip((cast.owner, cast.rival), busiest(dataset)[2:4], strict=True):
         claims.decide(claim=claims.ask_for(owner=owner, venue=venue), approve=True)
     return trained(dataset)

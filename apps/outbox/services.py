@@ -11,12 +11,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.outbox.models import Message, MessageStatus
+from locpromo import locks
 
 logger = logging.getLogger(__name__)
 
 FIRST_RETRY = timedelta(seconds=15)
 LONGEST_RETRY = timedelta(minutes=15)
 MAX_ATTEMPTS = 100  # about a day
+UNKNOWN_ADDRESS_CODES = (550, 551, 553)
 KEPT = timedelta(days=30)
 
 
@@ -39,16 +41,16 @@ def send_mail(*, to: Iterable[str], subject: str, body: str, topic: str = "") ->
 
 def deliver_due() -> None:
     """Try each waiting message whose turn has come, until one fails. Any number of workers may call this."""
-    waiting = Message.objects.filter(status=MessageStatus.WAITING)
-    for key in [message.pk for message in waiting.order_by("attempts", "id") if _is_due(message)]:
-        with transaction.atomic():
-            message = waiting.select_for_update(skip_locked=True).filter(pk=key).first()
-            # Another worker is at it. Two would only hang on the same server, and hold two threads.
-            if message is None or not _is_due(message) or not _attempt(message):
+    # Two at once would send twice, or hang on the same server and hold two threads.
+    with locks.session_lock(locks.MAIL, wait=False) as acquired:
+        waiting = Message.objects.filter(status=MessageStatus.WAITING).order_by("attempts", "id")
+        for message in filter(_is_due, waiting if acquired else []):
+            if not _attempt(message):
                 return
 
 
 def prune() -> None:
+    """Delete old mail that was sent or given up."""
     Message.objects.filter(created_at__lt=timezone.now() - KEPT).exclude(status=MessageStatus.WAITING).delete()
 
 
@@ -62,20 +64,29 @@ def _is_due(message: Message) -> bool:
 
 def _attempt(message: Message) -> bool:
     """Send a message, record what came of it, and return whether the server took it."""
+    status, cause = MessageStatus.SENT, ""
     try:
         mail.send_mail(message.subject, message.body, None, [message.to])
     except (OSError, ValueError) as error:  # ValueError is an address that cannot be encoded
-        message.error = _cause(error)
-        logger.warning("Mail %s could not be sent. %s", message.pk, message.error)
-    else:
-        message.status, message.error = MessageStatus.SENT, ""
-    message.attempts, message.attempted_at = message.attempts + 1, timezone.now()
-    if message.error and message.attempts >= MAX_ATTEMPTS:
-        message.status = MessageStatus.FAILED
-    if message.status != MessageStatus.WAITING:
-        message.body = ""
-    message.save()
-    return message.status == MessageStatus.SENT
+        gives_up = _is_unknown_address(error) or message.attempts + 1 >= MAX_ATTEMPTS
+        status, cause = MessageStatus.FAILED if gives_up else MessageStatus.WAITING, _cause(error)
+        logger.warning("Mail %s could not be sent. %s", message.pk, cause)
+    Message.objects.filter(pk=message.pk).update(  # which leaves it deleted, if it was replaced meanwhile
+        status=status,
+        error=cause,
+        body=message.body if status == MessageStatus.WAITING else "",
+        attempts=message.attempts + 1,
+        attempted_at=timezone.now(),
+    )
+    return status == MessageStatus.SENT
+
+
+def _is_unknown_address(error: Exception) -> bool:
+    """Whether trying again is in vain. Other refusals, such as of a password or of relaying, an admin can mend."""
+    if not isinstance(error, smtplib.SMTPRecipientsRefused):
+        return False
+    code, words = next(iter(error.recipients.values()))
+    return code in UNKNOWN_ADDRESS_CODES and b"5.7." not in words and b"relay" not in words.lower()
 
 
 def _cause(error: Exception) -> str:

@@ -54,7 +54,7 @@ def _form_field(rule: Any) -> forms.Field:
     if isinstance(rule, serializers.ChoiceField):
         return forms.ChoiceField(choices=rule.choices.items(), **shared)
     if isinstance(rule, serializers.BooleanField):
-        return forms.BooleanField(**shared | {"required": False})
+        return forms.BooleanField(label=rule.label, initial=initial, required=False)
     if isinstance(rule, serializers.IntegerField | serializers.FloatField):
         kind: Any = forms.IntegerField if isinstance(rule, serializers.IntegerField) else forms.FloatField
         return kind(min_value=rule.min_value, max_value=rule.max_value, **shared)

@@ -29,7 +29,7 @@ UNDER_WAY_SECONDS = 60  # after which the first one's process is taken to have d
 RECEIPT_SECONDS = 3600
 SECRET_SECONDS = 60
 WAIT_SECONDS = 10
-REPEATED = "That had been sent already, so it was not done again."
+REPEATED = "That had been sent already, so it was not done again. To do it afresh, reload its page first."
 
 
 def answers_repeats(view: View) -> View:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from locpromo.demo import generate
 from locpromo.engine.frames import network_from_frames
 from locpromo.engine.network import SECONDS_PER_DAY, SECONDS_PER_HOUR, Network
-from locpromo.engine.ties import MIN_GROUP_SIZE, NEARBY_DAYS, WINDOW, infer_ties, tie_strengths
+from locpromo.engine.ties import MAX_STRANGERS, NEARBY_DAYS, WINDOW, infer_ties, tie_strengths
 
 
 def network_of(visits):
@@ -45,7 +45,7 @@ def slow_strengths(visits):
         if (
             venue == v
             and abs(time - t) <= WINDOW
-            and (crowd := max(strangers(venue, time), strangers(v, t))) < MIN_GROUP_SIZE
+            and (crowd := max(strangers(venue, time), strangers(v, t))) < MAX_STRANGERS
         ):
             weights[one, other, venue].append(1 / (1 + crowd))
     strengths = defaultdict(float)

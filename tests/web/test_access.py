@@ -44,33 +44,52 @@ ADMINS_ONLY = ("schedules:", "operations:overview", "privacy:erase", "venues:req
 ADMINS_ONLY += ("accounts:team", "accounts:change", "accounts:audit", "api:account-", "api:audit", "api:status")
 ADMINS_ONLY += ("api:schedule-", "api:alert-", "api:erasures", "api:claim-approve", "api:claim-decline")
 ADMINS_ONLY += ("privacy:same-people",)
+REDIRECTS_ADMINS = {"home", "admin-password", "campaigns:offer", "campaigns:personal-offer", "lab:compare"}
 ROUTES = list(all_routes())
 
+pytestmark = pytest.mark.quick
 
-def opened(client, routes, things, methods=METHODS):
-    """The requests that were not turned away."""
-    return [
-        (method, route.name, reply.status_code)
-        for route in routes
-        for method in methods
-        if (reply := getattr(client, method)(route.path(things))).status_code not in (401, 403, 404, 405)
-        and not reply.get("Location", "").startswith("/sign-in/")
-    ]
+
+def refusal_for(route, user):
+    """The one status with which a route must turn a user away."""
+    if user is None:
+        return 401 if route.name.startswith("api:") else 302
+    is_owners = route.arguments & OWNERS_THINGS and route.name not in OPERATORS_ONLY
+    return 404 if is_owners else 403  # another's venue must look like none at all
+
+
+def not_refused(client, user, routes, things):
+    """The requests that got anything but their route's refusal. Only a method that the route lacks may get 405."""
+    wrong = []
+    for route in routes:
+        replies = {method: getattr(client, method)(route.path(things)) for method in METHODS}
+        for method, reply in replies.items():
+            lacks_method = reply.status_code == 405 and method.upper() not in reply["Allow"]
+            to_sign_in = reply.status_code != 302 or reply["Location"].startswith("/sign-in/?next=")
+            if not (lacks_method or (reply.status_code == refusal_for(route, user) and to_sign_in)):
+                wrong.append((method, route.name, reply.status_code))
+        assert {reply.status_code for reply in replies.values()} != {405}, route.name
+    return wrong
+
+
+def status_of_get(reply):
+    """200, unless the route says that it takes no GET."""
+    return 200 if "GET" in reply.get("Allow", "GET") else 405
 
 
 @pytest.fixture(scope="module")
-def stranger(site):
+def stranger(database):
     return add_user(username="another-owner", role="owner")
 
 
 def test_anonymous_users_get_nothing(things):
     assert len(ROUTES) > 100
-    assert opened(Client(), [route for route in ROUTES if route.name not in PUBLIC], things) == []
+    assert not_refused(Client(), None, [route for route in ROUTES if route.name not in PUBLIC], things) == []
 
 
 def test_another_owner_gets_nothing(things, visit, cast, stranger):
     closed = [route for route in ROUTES if route.name not in PUBLIC | DIRECTORY | PERSONAL]
-    assert opened(visit(cast.rival), closed, things) == []
+    assert not_refused(visit(cast.rival), cast.rival, closed, things) == []
     for route in (route for route in ROUTES if route.name in PERSONAL):
         assert "onerror" not in visit(stranger).get(route.path(things)).content.decode(), route.name
 
@@ -78,29 +97,34 @@ def test_another_owner_gets_nothing(things, visit, cast, stranger):
 def test_the_owner_reaches_their_own_and_never_sees_a_persons_id(things, visit, cast):
     own = [route for route in ROUTES if route.arguments & OWNERS_THINGS and route.name not in PUBLIC | OPERATORS_ONLY]
     others = [route for route in ROUTES if route not in own and route.name not in PUBLIC | DIRECTORY | PERSONAL]
-    assert opened(visit(cast.owner), others, things) == []
+    assert not_refused(visit(cast.owner), cast.owner, others, things) == []
     ids = [
         id.removeprefix(HOSTILE)
         for id in Person.objects.filter(dataset__name="hostile").values_list("external_id", flat=True)
     ]
     for route in own:
         reply = visit(cast.owner).get(route.path(things), follow=True)
-        assert reply.status_code in (200, 202, 405), route.name
+        assert reply.status_code == status_of_get(reply), route.name
         assert not [id for id in ids if "{{7}}" + id in reply.content.decode()], route.name
 
 
 def test_analysts_get_nothing_that_is_for_admins(things, visit, cast):
-    assert opened(visit(cast.analyst), [route for route in ROUTES if route.name.startswith(ADMINS_ONLY)], things) == []
+    assert (
+        not_refused(
+            visit(cast.analyst), cast.analyst, [route for route in ROUTES if route.name.startswith(ADMINS_ONLY)], things
+        )
+        == []
+    )
 
 
-def test_every_page_opens_for_an_admin_with_few_queries_and_no_markup_of_the_users(things, visit, cast):
+def test_every_page_opens_for_an_admin_with_few_queries_and_no_markup_of_the_users(things, town, visit, cast):
     for route in (route for route in ROUTES if route.name not in SIGNING_IN and "token" not in route.arguments):
         client = visit(cast.admin)
         with CaptureQueriesContext(connection) as queries:
             reply = client.get(
                 route.path(things), {"dataset": things["dataset"]} if route.name == "lab:compare" else {}
             )
-        assert reply.status_code in (200, 202, 302, 405), route.name
+        assert reply.status_code == (302 if route.name in REDIRECTS_ADMINS else status_of_get(reply)), route.name
         assert len([query for query in queries if "jobs_job" not in query["sql"]]) <= 25, route.name
         if reply["Content-Type"].startswith("text/html"):
             assert b"<img src=x" not in reply.content, route.name

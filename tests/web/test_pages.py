@@ -13,6 +13,7 @@ FRAGMENT = {"HTTP_HX_REQUEST_TYPE": "partial"}
 SCRIPT = {"HTTP_X_FORM_SCRIPT": "1"}
 
 
+@pytest.mark.quick
 def test_no_cache_can_take_a_fragment_for_its_page(things, visit, cast):
     client, fragments = visit(cast.admin), 0
     for route in (route for route in all_routes() if not route.name.startswith(("api:", "accounts:", "admin"))):
@@ -40,12 +41,14 @@ def test_a_form_that_was_refused_can_be_sent_again(site, visit, name):
     assert "Copy this token" in visit(user).post("/account/", form, follow=True).text
 
 
-def test_a_script_is_told_of_an_ended_session_and_is_not_sent_the_sign_in_page(site):
+@pytest.mark.quick
+def test_a_script_is_told_of_an_ended_session_and_is_not_sent_the_sign_in_page():
     for headers in (FRAGMENT, SCRIPT):
         reply = Client().get("/account/", **headers)
         assert (reply.status_code, reply.json()["next_step"]) == (401, ["Sign in", "/sign-in/"])
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("query", "field", "words"),
     [
@@ -61,6 +64,7 @@ def test_errors_are_in_the_readers_words_at_their_field(cafe, cast, visit, query
     assert f"{field}: " not in client.get(address).context["problem"]
 
 
+@pytest.mark.quick
 def test_a_search_for_blanks_is_no_error(town, cast, visit):
     for address in (f"/directory/{town}/", f"/datasets/{town}/people/"):
         assert visit(cast.analyst).get(address, {"q": "  "}).status_code == 200

@@ -5,7 +5,6 @@ from uuid import uuid4
 
 import pytest
 from aiosmtpd.controller import Controller
-from django.db import transaction
 from django.db.models import F
 
 from apps.accounts.services import add_user, invite
@@ -13,10 +12,18 @@ from apps.outbox import services
 from apps.outbox.models import Message
 from tests.support import free_port
 
+pytestmark = pytest.mark.quick
+
 
 class Mailbox:
     def __init__(self):
         self.reply, self.received = "451 Come back later", []
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address.startswith("nobody@"):
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         if self.reply.startswith("250"):
@@ -25,16 +32,13 @@ class Mailbox:
 
 
 @pytest.fixture
-def mailbox(site, settings):
-    """Nothing is committed, so that the site's own worker, which has no mail server, does not deliver it."""
+def mailbox(settings):
     server = Controller(Mailbox(), hostname="127.0.0.1", port=free_port())
     settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
     settings.EMAIL_HOST, settings.EMAIL_PORT = server.hostname, server.port
+    Message.objects.all().delete()
     server.start()
-    with transaction.atomic():
-        Message.objects.all().delete()
-        yield server.handler
-        transaction.set_rollback(True)
+    yield server.handler
     server.stop()
 
 
@@ -77,3 +81,11 @@ def test_mail_is_given_up_in_the_end_and_holds_up_no_other(mailbox):
     services.send_mail(to=["two@example.com"], subject="Two\nlines", body="Hello")
     services.deliver_due()
     assert mailbox.received == ["two@example.com"]
+
+
+def test_an_address_that_does_not_exist_fails_at_once_and_says_why(mailbox):
+    services.send_mail(to=["nobody@example.com"], subject="Hello", body="Hello")
+    services.deliver_due()
+    assert list(Message.objects.values_list("status", "error")) == [
+        ("failed", "The mail server refused it: 550 No such user")
+    ]
