@@ -23,8 +23,9 @@ class SerializerForm(forms.Form):
     serializer: ClassVar[type[serializers.Serializer]]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **{"auto_id": "%s", "label_suffix": ""} | kwargs)
-        self.rules = self.serializer().fields
+        kwargs.setdefault("auto_id", "%s")
+        super().__init__(*args, **kwargs)
+        self.rules = dict(self.serializer().fields.items())
         self.fields = {name: _form_field(rule) for name, rule in self.rules.items()} | self.fields
 
     def clean(self) -> dict[str, Any]:
