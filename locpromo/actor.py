@@ -10,6 +10,7 @@ def act_as_command() -> None:
 
 
 def default_actor() -> str:
+    """Name who is acting: the user who ran this command, or the product itself."""
     import psutil  # which `--help` would otherwise wait for
 
     return f"{psutil.Process().username()}, by a command" if _is_command else "locpromo itself"

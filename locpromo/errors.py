@@ -3,6 +3,8 @@ from typing import NamedTuple
 
 
 class Link(NamedTuple):
+    """A link's words and its address."""
+
     text: str
     url: str
 

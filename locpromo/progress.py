@@ -9,5 +9,5 @@ def silent(done: float, step: str) -> None:
 
 
 def part(progress: Progress, start: float, end: float) -> Progress:
-    """A callback for one stage, whose own 0 to 1 covers `start` to `end` of the whole."""
+    """Make the callback for one stage, whose own 0 to 1 covers `start` to `end` of the whole."""
     return lambda done, step: progress(start + done * (end - start), step)

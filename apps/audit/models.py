@@ -6,6 +6,8 @@ from locpromo.actor import default_actor
 
 
 class Action(models.TextChoices):
+    """The kinds of event."""
+
     IMPORT = "import"
     EXPORT = "export"
     TRAINING = "training"
@@ -26,11 +28,15 @@ class Action(models.TextChoices):
 
 class EventQuerySet(models.QuerySet["Event"]):
     def visible_to(self, user: Any) -> "EventQuerySet":
+        """Keep the events that a user may see: all for an admin, and otherwise none."""
         return self.all() if user.is_admin else self.none()
 
 
 class Event(models.Model):
-    """It holds names and no keys, so that it outlives its subject, and never the id of a person in the data."""
+    """One entry of the audit log.
+
+    It holds names and no keys, so that it outlives its subject, and never the id of a person in the data.
+    """
 
     at = models.DateTimeField(auto_now_add=True)
     actor = models.CharField(max_length=150, blank=True, help_text="An account, or in words who else it was.")

@@ -16,13 +16,15 @@ LISTED_FIELDS = 8
 
 
 class BoundedPaginator(Paginator):
+    """A paginator that stops counting at `COUNT_LIMIT` rows."""
+
     @cached_property
     def count(self) -> int:
         return self.object_list.order_by().values("pk")[:COUNT_LIMIT].count()  # type: ignore[attr-defined]
 
 
 class ReadOnlyAdmin(admin.ModelAdmin):
-    """Nothing here counts, sorts or joins a whole table."""
+    """An admin page that changes nothing, and never counts, sorts or joins a whole table."""
 
     paginator = BoundedPaginator
     show_full_result_count = False
@@ -39,7 +41,7 @@ class ReadOnlyAdmin(admin.ModelAdmin):
         return fields[:LISTED_FIELDS]
 
     def get_list_select_related(self, request: HttpRequest) -> list[str]:
-        """A row's own name may need a related one's."""
+        """Join the related rows, since a row's own name may need theirs."""
         return [field.name for field in self.opts.concrete_fields if getattr(field, "db_constraint", False)]
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -20,17 +20,20 @@ COUNT_LIMIT = 10_000
 
 
 def user_of(request: Request) -> User:
-    """The signed-in user. Permissions have turned everyone else away."""
+    """Return the signed-in user. Permissions have turned everyone else away."""
     return cast(User, request.user)
 
 
 def routes(prefix: str, viewset: Any, name: str) -> list[Any]:
+    """Make the URL patterns of a viewset."""
     router = SimpleRouter(use_regex_path=False)
     router.register(prefix, viewset, name)
     return router.urls
 
 
 class TokenScheme(OpenApiAuthenticationExtension):
+    """Describes bearer tokens in the OpenAPI schema."""
+
     target_class = "apps.accounts.authentication.TokenAuthentication"
     name = "token"
 
@@ -39,7 +42,10 @@ class TokenScheme(OpenApiAuthenticationExtension):
 
 
 class Pagination(pagination.LimitOffsetPagination):
-    """Counts stop 10,000 rows past the page, since counting a million rows would cost more than the page."""
+    """Pages by limit and offset.
+
+    Counts stop 10,000 rows past the page, since counting a million rows would cost more than the page.
+    """
 
     default_limit = 50
     max_limit = 1000
@@ -57,7 +63,7 @@ class Pagination(pagination.LimitOffsetPagination):
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
-    """Every error has a `detail` in plain words. One about fields also has `fields`."""
+    """Turn an error into a reply with a `detail` in plain words, and `fields` if it is about fields."""
     if isinstance(error, Http404):
         return Response({"detail": NOT_FOUND}, status=404)
     if isinstance(error, ValidationError):

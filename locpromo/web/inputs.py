@@ -18,6 +18,8 @@ EXPECTED_VALUES = {
 
 
 class JSONParser(parsers.JSONParser):
+    """DRF's parser, which here refuses deep nesting in place of crashing."""
+
     def parse(self, stream: IO[Any], *args: Any, **kwargs: Any) -> dict[str, Any]:
         try:
             return super().parse(stream, *args, **kwargs)
@@ -67,13 +69,14 @@ class Invalid(Refusal):
 
     @property
     def in_words(self) -> str:
+        """The whole message, with each field under its label."""
         labelled = [f"{self._declared[name].label}: {words}" for name, words in self.by_field.items()]
         others = [error for name in self.fields.keys() - self._declared.keys() for error in _errors(self.fields[name])]
         return " ".join(labelled + others)
 
 
 def checked(serializer: type[serializers.Serializer], data: Any) -> dict[str, Any]:
-    """The validated values. Blank ones, as forms send them, count as not given."""
+    """Validate data with a serializer, and return its values or raise `Invalid`. Blank ones count as not given."""
     if hasattr(data, "lists"):
         fields = serializer().fields
         given = {name: [v for v in values if not _is_blank(v, fields.get(name))] for name, values in data.lists()}

@@ -23,11 +23,13 @@ class SlashMiddleware(CommonMiddleware):
 
 
 def body_limit(view: Callable[..., Any]) -> int:
-    """The most bytes that a view takes. One that takes files raises its own `body_limit`."""
+    """Return the most bytes that a view takes. One that takes files sets its own `body_limit`."""
     return getattr(getattr(view, "cls", view), "body_limit", settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
 
 
 class RefusalMiddleware(MiddlewareMixin):
+    """Refuses requests past the limits, and answers each `Refusal` that a view raises."""
+
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *args: Any) -> HttpResponse | None:
         """Check sizes before a byte of the body is read."""
         limit = body_limit(view)

@@ -15,6 +15,8 @@ from locpromo.spreadsheets import to_spreadsheet
 
 
 class SignedInRequest(HttpRequest):
+    """The type of a request that has passed the sign-in check."""
+
     user: User
 
 
@@ -35,20 +37,23 @@ def render_page(request: HttpRequest, page: str, fragment: str, context: dict[st
 
 @dataclass(frozen=True)
 class Page:
+    """One page of a list's rows, with the numbers of its neighbours."""
+
     rows: list[Any]
     previous: int | None
     next: int | None
 
 
 def page_of(request: HttpRequest, rows: QuerySet, size: int = 25) -> Page:
-    """The page that the query string names, with no count of all rows."""
+    """Fetch the page of rows that the query string names, without counting them all."""
     asked = request.GET.get("page", "")
     number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 9 else 1
-    found = list(rows[(number - 1) * size : number * size + 1])
-    return Page(found[:size], number - 1 or None, number + 1 if len(found) > size else None)
+    fetched = list(rows[(number - 1) * size : number * size + 1])
+    return Page(fetched[:size], number - 1 or None, number + 1 if len(fetched) > size else None)
 
 
 def spreadsheet_download(frame: pl.DataFrame, title: str) -> HttpResponse:
+    """Answer with a table as a file for a spreadsheet."""
     sheet = to_spreadsheet(frame)
     disposition = content_disposition_header(True, f"{slugify(title)}{sheet.suffix}")
     return HttpResponse(sheet.content, sheet.media_type, headers={"Content-Disposition": disposition})

@@ -13,6 +13,8 @@ from locpromo.errors import TryAgain
 
 
 class TooOften(TryAgain):
+    """A rate limit has been reached."""
+
     status = 429
 
     def __init__(self, seconds: int) -> None:
@@ -38,5 +40,5 @@ def spend(rate: str, who: object, amount: int = 1) -> None:
 
 
 def client_address(request: HttpRequest) -> str:
-    """It trusts X-Forwarded-For only as far as LOCPROMO_PROXIES says."""
+    """Return the client's IP address, trusting X-Forwarded-For only as far as LOCPROMO_PROXIES says."""
     return BaseThrottle().get_ident(request) or ""  # type: ignore[arg-type]

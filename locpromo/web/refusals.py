@@ -38,6 +38,7 @@ def refuse(
 
 
 def answer_refusal(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    """Answer a page's request with what its view refused."""
     if isinstance(refusal, TryAgain):
         response = refuse(request, str(refusal), max(refusal.status, 409), "Not just now")
         response["Retry-After"] = refusal.seconds
@@ -49,7 +50,7 @@ def answer_refusal(request: HttpRequest, refusal: Refusal) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    """For what Django itself turns away, before any view."""
+    """Answer what Django itself turns away, before any view."""
     messages: dict[type[Exception], str] = {
         DisallowedHost: "This site is not set up for that host name. Its operator names it in LOCPROMO_URL.",
         DisallowedRedirect: "The address is too long to come back to. Sign in first, and then open it again.",
@@ -59,11 +60,12 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Answer a request that the user's role does not allow."""
     return refuse(request, "Your role does not include this page.", 403, "Not for your role")
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    """A known route that finds nothing is mostly opened from an old page, or by Back after a deletion."""
+    """Answer with a 404, and a list to go on from: it is mostly reached by Back after a deletion."""
     if not request.resolver_match or request.path.startswith("/api/"):
         return refuse(request, NOT_FOUND, 404, "Not found")
     message = GONE if request.method == "POST" else f"{NOT_FOUND} It may have been deleted."
@@ -71,11 +73,13 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def csrf_failure(request: HttpRequest, **details: Any) -> HttpResponse:
+    """Answer a form whose CSRF token is missing or stale."""
     message = "Nothing was done. Allow cookies for locpromo, reload the page, and try again."
     return refuse(request, message, 403, "The form has expired")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    """Answer a request whose view crashed."""
     return _without_database(request, SERVER_ERROR, 500)
 
 

@@ -24,12 +24,16 @@ RETRY_AFTER = {"description": "Seconds after which the same request may work.", 
 
 
 class ProblemSerializer(serializers.Serializer):
+    """The body of every refusal."""
+
     detail = serializers.CharField(help_text="Why, in plain words.")
     fields = serializers.JSONField(required=False, help_text="What is wrong, by field.")  # type: ignore[assignment]
     options = serializers.JSONField(required=False, help_text="The options that would mend it.")
 
 
 class AutoSchema(openapi.AutoSchema):
+    """Describes each route with the refusals that it can give."""
+
     def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
         """Add the refusals that a route can give, and a body to each answer that has only words."""
         operation = super().get_operation(*args, **kwargs)

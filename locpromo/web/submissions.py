@@ -45,6 +45,8 @@ def show_secret(request: HttpRequest, caption: str, secret: str) -> None:
 
 
 class SubmissionMiddleware(MiddlewareMixin):
+    """Lets the first submission of a form through, and sends its repeats to that one's result."""
+
     def process_view(self, request: Any, view: Callable[..., Any], *args: Any) -> HttpResponse | None:
         if getattr(view, "answers_repeats", False) or not _is_form_submission(request, view):
             return None
