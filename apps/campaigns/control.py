@@ -32,7 +32,7 @@ class Layout:
         people = [circle.people for circle in self.circles]
         until = min(timezone.now(), _data_reaches(self.venue.dataset))
         earlier = _visitors(self.venue, people, until, max(length, SHORTEST_WATCH), after=0)
-        return lift.detectable(np.array([len(each) for each in people]), earlier)
+        return lift.minimum_detectable(np.array([len(each) for each in people]), earlier)
 
     def draw(self, random: np.random.Generator) -> list[Circle]:
         held_back = lift.hold_back(len(self.circles) // 2, random).tolist()
@@ -85,8 +85,8 @@ def measure(campaign: Campaign, random: np.random.Generator | None = None) -> No
         counts = _visitors(campaign.venue, people, campaign.opens_at, until - campaign.opens_at, after=1)
         held_back = np.array([circle.held_back for circle in circles])
         campaign.measurement = {
-            "differences": lift.differences(counts[:, -1], counts[:, :-1], held_back, random).tolist(),
-            "visitors": float(counts[:, -1].sum() + random.normal(0, lift.BLUR)),
+            "differences": lift.pair_differences(counts[:, -1], counts[:, :-1], held_back, random).tolist(),
+            "visitors": float(counts[:, -1].sum() + random.normal(0, lift.NOISE_VISITORS)),
             "invited": sum(len(circle.seeds) for circle in circles if not circle.held_back),
         }
         campaign.save(update_fields=["measurement"])

@@ -17,7 +17,7 @@ from apps.training.serving import load_with_fallback, run_to_serve
 from locpromo.engine import audience
 from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.recommend import LiveOverlay, recommend_all
-from locpromo.engine.seeding.pools import find_pool, mask_of
+from locpromo.engine.seeding.pools import find_pool, people_mask
 from locpromo.progress import Progress
 
 PEOPLE_ASKED = 1500  # of the recommender: those seen closest to the venue
@@ -38,7 +38,7 @@ def prospects(job: Job, progress: Progress, venue: int, cache_version: list[Any]
     network, erased = model.network, erased_numbers(found.dataset)
     visits = reading.read_visits(reading.visits_to(found, reading.calendar_of(found)))
     barred = np.r_[audience.cohort(visits, MIN_GROUP_SIZE) % KEY_SPAN, erased]
-    barred = mask_of(network, barred[barred < network.people])
+    barred = people_mask(network, barred[barred < network.people])
     if found.number < network.venues:
         barred[network.visitors[[found.number]].indices] = True
     pool = find_pool(network, areas.site_of(network, found), "nearby", None, barred)

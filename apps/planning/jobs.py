@@ -15,7 +15,7 @@ from locpromo.engine import seeding
 from locpromo.engine.catalogue import INFLUENCE
 from locpromo.engine.influence import Site
 from locpromo.engine.network import Network
-from locpromo.engine.seeding.pools import find_pool, mask_of
+from locpromo.engine.seeding.pools import find_pool, people_mask
 from locpromo.errors import Refusal
 from locpromo.progress import Progress
 
@@ -95,7 +95,7 @@ def _beyond_round_count(
 
     An owner who lists a whole pool then learns only a rounded count. Their own exclusions do not change who is hidden.
     """
-    people = find_pool(network, site, pool, radius_km, mask_of(network, barred)).people
+    people = find_pool(network, site, pool, radius_km, people_mask(network, barred)).people
     friends = np.diff(network.friends.indptr)[people]
     return people[np.argsort(friends, kind="stable")[: len(people) % MIN_GROUP_SIZE]].tolist()
 

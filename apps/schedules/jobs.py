@@ -29,20 +29,20 @@ def retrain(job: Job, progress: Progress, parameters: catalogue.Parameters | Non
         raise
 
 
-def _judge(run: Run, live: Run, progress: Progress) -> list[gate.Finding]:
+def _judge(run: Run, live: Run, progress: Progress) -> list[gate.Check]:
     load_openmp()
-    return gate.judge(
+    return gate.run_checks(
         network_of(run),
         parameters=run.parameters,
         live_parameters=live.parameters,
         live_network=lambda: network_of(live),
-        seed=run.seed,
+        random_seed=run.seed,
         progress=lambda done, step: progress(done, "Checking the models on the latest period"),
     )
 
 
 @transaction.atomic
-def _hold_or_go_live(job: Job, run: Run, findings: list[gate.Finding]) -> Outcome:
+def _hold_or_go_live(job: Job, run: Run, findings: list[gate.Check]) -> Outcome:
     if reasons := [finding.text for finding in findings if not finding.passed]:
         rollout.hold(run, reasons, job.created_by)
         summary = f"{run} was held. {reasons[0]}"

@@ -7,9 +7,9 @@ import h3
 import numpy as np
 
 from apps.datasets.models import MIN_GROUP_SIZE
+from locpromo.engine.activity import find_homes
 from locpromo.engine.influence import Site
 from locpromo.engine.network import Network
-from locpromo.engine.seeding.pools import usual_places
 
 RESOLUTION = 8
 
@@ -27,7 +27,7 @@ def crowded_cells(network: Network, site: Site, people: np.ndarray, worth: np.nd
     """The total worth of distinct people in each cell where a crowd of them is usually seen."""
     heads: Counter[str] = Counter()
     weights: dict[str, float] = {}
-    places = usual_places(network, site, people)
+    places = find_homes(network, people, near=site.points[0])
     for lat, lon, weight in np.column_stack([network.lat[places], network.lon[places], worth]).tolist():
         cell = cell_at(lat, lon)
         heads[cell] += 1

@@ -13,16 +13,16 @@ Model = TypeVar("Model")
 
 @dataclass(frozen=True)
 class Training:
-    """One network to learn from. The same network and seed give the same models."""
+    """One network to learn from. The same network and random seed give the same models."""
 
     network: Network
-    seed: int = 0
+    random_seed: int = 0
     progress: Progress = silent
     fitted: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def once(self, fit: Callable[..., Model], **parameters: Any) -> Model:
         """`fit(self, **parameters)`, remembered, so that models which build on the same part share it."""
-        key = (fit, self.network, self.seed, *sorted(parameters.items()))
+        key = (fit, self.network, self.random_seed, *sorted(parameters.items()))
         if key not in self.fitted:
             self.fitted[key] = fit(self, **parameters)
         return self.fitted[key]

@@ -14,7 +14,7 @@ from locpromo.engine.report import Estimate
 MISSES = 0.05  # how often an interval may miss
 POWER = 0.8
 FEWEST_PAIRS = 6  # five coins fall one way, or the other, once in 16 times: too often for a 95% interval
-BLUR = 1.5  # visitors: the standard deviation of the noise that hides any one person's visit
+NOISE_VISITORS = 1.5  # visitors: the standard deviation of the noise that hides any one person's visit
 SUBSETS = 2047
 LIFTS = (5, 10, 15, 20, 25, 30, 40, 50, 75, 100, 150, 200, 300, 500, 750, 1000)
 
@@ -80,7 +80,7 @@ def hold_back(pairs: int, random: np.random.Generator) -> np.ndarray:
     return np.column_stack([first, ~first]).ravel()
 
 
-def differences(
+def pair_differences(
     visitors: np.ndarray, earlier: np.ndarray, held_back: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """(pairs,) How many more visitors than usual the invited circle had than the other, blurred.
@@ -93,7 +93,7 @@ def differences(
 
 
 def _blur(pairs: int, random: np.random.Generator, *times: int) -> np.ndarray:
-    return random.normal(0, BLUR / np.sqrt(pairs), (*times, pairs))
+    return random.normal(0, NOISE_VISITORS / np.sqrt(pairs), (*times, pairs))
 
 
 def estimate(by_pair: np.ndarray) -> Estimate:
@@ -121,7 +121,7 @@ def _interval(by_pair: np.ndarray) -> np.ndarray:
     return np.array([totals[..., outside - 1], totals[..., -outside]])
 
 
-def detectable(sizes: np.ndarray, earlier: np.ndarray) -> int | None:
+def minimum_detectable(sizes: np.ndarray, earlier: np.ndarray) -> int | None:
     """The smallest of `LIFTS` that four campaigns in five would tell from none, or None if there is no such lift.
 
     It simulates circles of these `sizes` that vary as they did `earlier`, and whose people are all as easily moved.

@@ -58,7 +58,7 @@ class Forest:
         return rows, self.tree_start, self.parent, self.feature, self.threshold, self.unknown_moves
 
 
-def fit_forest(examples: Examples, parameters: Mapping[str, Any], *, rounds: int, seed: int) -> Forest:
+def fit_forest(examples: Examples, parameters: Mapping[str, Any], *, rounds: int, random_seed: int) -> Forest:
     """Grow up to `rounds` trees with LightGBM's `parameters`, such as `objective` and `monotone_constraints`."""
     import lightgbm
 
@@ -67,7 +67,7 @@ def fit_forest(examples: Examples, parameters: Mapping[str, Any], *, rounds: int
         rows, examples.labels, weight=examples.weights, group=examples.groups, init_score=examples.offsets
     )
     # One thread: OpenMP's threads spin while they wait, which takes several times longer on a busy machine.
-    repeatable = {"seed": seed, "deterministic": True, "force_col_wise": True, "num_threads": 1}
+    repeatable = {"seed": random_seed, "deterministic": True, "force_col_wise": True, "num_threads": 1}
     return from_booster(lightgbm.train({"verbosity": -1, **repeatable, **parameters}, dataset, rounds))
 
 

@@ -21,7 +21,7 @@ def experiment(random, sizes, moved, season=1.0):
     anyway = random.binomial(sizes, np.minimum(season * usual * random.gamma(4, 1 / 4, len(sizes)), 1))
     extra = random.binomial(sizes - anyway, moved)
     held_back = lift.hold_back(len(sizes) // 2, random)
-    return lift.differences(anyway + extra * ~held_back, earlier, held_back, random), extra.sum() / 2
+    return lift.pair_differences(anyway + extra * ~held_back, earlier, held_back, random), extra.sum() / 2
 
 
 def circle_sizes(random, pairs):
@@ -54,7 +54,7 @@ def test_campaigns_too_small_alone_show_a_lift_together():
 def test_the_detectable_lift_is_found_about_four_times_in_five_and_half_of_it_is_not():
     random = np.random.default_rng(2)
     sizes = circle_sizes(random, 20)
-    promised = lift.detectable(sizes, random.binomial(sizes[:, None], 1 / 16, (40, 6)))
+    promised = lift.minimum_detectable(sizes, random.binomial(sizes[:, None], 1 / 16, (40, 6)))
 
     def power(extra):
         return np.mean(
@@ -66,13 +66,13 @@ def test_the_detectable_lift_is_found_about_four_times_in_five_and_half_of_it_is
 
 
 def test_too_few_pairs_can_detect_nothing():
-    assert lift.detectable(np.full(10, 100), np.zeros((10, 6))) is None
+    assert lift.minimum_detectable(np.full(10, 100), np.zeros((10, 6))) is None
 
 
 def test_one_visit_is_lost_in_the_blur():
     random, held_back = np.random.default_rng(3), np.tile([False, True], 8)
-    totals = [lift.differences(np.zeros(16), np.zeros((16, 3)), held_back, random).sum() for _ in range(2000)]
-    assert np.std(totals) == pytest.approx(lift.BLUR, rel=0.05)
+    totals = [lift.pair_differences(np.zeros(16), np.zeros((16, 3)), held_back, random).sum() for _ in range(2000)]
+    assert np.std(totals) == pytest.approx(lift.NOISE_VISITORS, rel=0.05)
 
 
 @settings(derandomize=True, max_examples=80, deadline=None)

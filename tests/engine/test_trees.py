@@ -33,7 +33,7 @@ def test_scores_equal_lightgbms_even_on_thresholds_and_unknowns(objective):
 
 def test_contributions_add_up_to_the_score_and_credit_the_features_that_matter():
     data = examples()
-    forest = fit_forest(data, BINARY, rounds=20, seed=0)
+    forest = fit_forest(data, BINARY, rounds=20, random_seed=0)
     added = forest.contributions(data.features)
     assert added.sum(axis=1) + forest.baseline == pytest.approx(forest.predict(data.features))
     credit = np.abs(added).mean(axis=0)
@@ -44,13 +44,15 @@ def test_contributions_add_up_to_the_score_and_credit_the_features_that_matter()
 def test_a_seed_repeats_its_forest():
     data = examples()
     bagged = BINARY | {"bagging_fraction": 0.5, "bagging_freq": 1}
-    first, again, other = (fit_forest(data, bagged, rounds=5, seed=seed).predict(data.features) for seed in (1, 1, 2))
+    first, again, other = (
+        fit_forest(data, bagged, rounds=5, random_seed=seed).predict(data.features) for seed in (1, 1, 2)
+    )
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 
 
 def test_a_monotone_constraint_holds():
-    forest = fit_forest(examples(), BINARY | {"monotone_constraints": [0, 1, 0, 0]}, rounds=20, seed=0)
+    forest = fit_forest(examples(), BINARY | {"monotone_constraints": [0, 1, 0, 0]}, rounds=20, random_seed=0)
     rows = np.zeros((50, 4))
     rows[:, 1] = np.linspace(-3, 3, 50)
     scores = forest.predict(rows)
@@ -60,16 +62,16 @@ def test_a_monotone_constraint_holds():
 
 def test_with_nothing_to_split_on_the_score_is_the_weighted_log_odds():
     data = Examples(np.zeros((2, 1)), np.array([0, 1]), weights=np.array([3.0, 1.0]))
-    assert fit_forest(data, BINARY, rounds=5, seed=0).predict(data.features) == pytest.approx(np.log(1 / 3))
+    assert fit_forest(data, BINARY, rounds=5, random_seed=0).predict(data.features) == pytest.approx(np.log(1 / 3))
 
 
 def test_too_few_features_are_refused():
     with pytest.raises(ValueError, match="need more"):
-        fit_forest(examples(), BINARY, rounds=5, seed=0).predict(np.zeros((1, 1)))
+        fit_forest(examples(), BINARY, rounds=5, random_seed=0).predict(np.zeros((1, 1)))
 
 
 def test_a_saved_forest_predicts_without_lightgbm(tmp_path):
-    forest = fit_forest(examples(), BINARY, rounds=5, seed=0)
+    forest = fit_forest(examples(), BINARY, rounds=5, random_seed=0)
     store.save(forest, tmp_path)
     script = f"""
 import pathlib, sys, numpy

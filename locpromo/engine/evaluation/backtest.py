@@ -33,7 +33,7 @@ def backtest(training: Training, network: Network, cut: int) -> Report:
     merits["Regulars"] = values_at(past.visits, seeds, venues)
     merits["Random"] = np.zeros(len(seeds))
 
-    table = compare_rankings(merits, MOST_FRIENDS, followers, seeds, venues, training.seed)
+    table = compare_rankings(merits, MOST_FRIENDS, followers, seeds, venues, training.random_seed)
     note = (
         "The real followers of the top tenth of visits by people with friends, with 95% intervals: over all venues, "
         "and within each venue that had ten such visitors or more, which is the choice that an owner has."

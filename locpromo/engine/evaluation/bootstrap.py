@@ -9,15 +9,15 @@ from locpromo.engine.report import Estimate
 RESAMPLES = 200
 
 
-def bootstrap(statistic: Callable[[np.ndarray], float], units: int, seed: int) -> Estimate:
+def bootstrap(statistic: Callable[[np.ndarray], float], units: int, random_seed: int) -> Estimate:
     """`statistic(weights)` with all weights 1, and its 95% interval when `units` are drawn with replacement.
 
-    The same seed draws the same resamples for every model. NaN stands for a statistic that is undefined.
+    The same random seed draws the same resamples for every model. NaN stands for a statistic that is undefined.
     """
     value = statistic(np.ones(units)) if units else np.nan
     if not np.isfinite(value):
         return Estimate(None)
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(random_seed)
     weights = (np.bincount(random.integers(units, size=units), minlength=units) for _ in range(RESAMPLES))
     low, high = np.nanpercentile([statistic(drawn.astype(float)) for drawn in weights], [2.5, 97.5])
     return Estimate(float(value), float(low), float(high))

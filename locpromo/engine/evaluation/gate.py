@@ -26,7 +26,7 @@ MEASURES = {INFLUENCE: "AUC", RECOMMEND: f"recall at {LIST_LENGTH}"}
 
 
 @dataclass(frozen=True)
-class Finding:
+class Check:
     passed: bool
     text: str
 
@@ -52,13 +52,13 @@ class Lead:
 class HeldOut:
     """A network's last 30 days, but from a tenth to a quarter of its check-ins, and models fitted on the rest."""
 
-    def __init__(self, network: Network, seed: int, progress: Progress = silent) -> None:
+    def __init__(self, network: Network, random_seed: int, progress: Progress = silent) -> None:
         network = network.without_strays()
         self.cut = int(
             np.clip(network.now - HELD_OUT_DAYS * SECONDS_PER_DAY, network.time_at(0.75), network.time_at(0.9))
         )
         past, self.network = split_with_ties(network, self.cut)
-        self.training = Training(past, seed, progress)
+        self.training = Training(past, random_seed, progress)
 
     def lead(self, key: str, values: dict[str, float], rival: str, rival_values: dict[str, float]) -> Lead:
         """Paired, so that the luck of the period, which both share, cancels out."""
@@ -69,7 +69,7 @@ class HeldOut:
             return Lead(count)
         pairs = (key, values), (rival, rival_values)
         ours, theirs = (marks(catalogue.MODELS[name].train(self.training, **chosen)) for name, chosen in pairs)
-        gap = ratio(ours - theirs, np.ones(len(people)), people, self.training.seed)
+        gap = ratio(ours - theirs, np.ones(len(people)), people, self.training.random_seed)
         assert gap.low is not None and gap.high is not None
         return Lead(count, float(ours.mean()), float(theirs.mean()), gap.low, gap.high)
 
@@ -100,59 +100,59 @@ class HeldOut:
         return judged.people, marks
 
 
-def judge(
+def run_checks(
     network: Network,
     *,
     parameters: catalogue.Parameters,
     live_parameters: catalogue.Parameters,
     live_network: Callable[[], Network],
-    seed: int,
+    random_seed: int,
     progress: Progress = silent,
-) -> list[Finding]:
-    """The new models may go live if every finding passed. `live_network` is loaded only if a collapse is suspected."""
-    latest = HeldOut(network, seed, part(progress, 0, 0.8))
-    findings = []
+) -> list[Check]:
+    """The new models may go live if every check passed. `live_network` is loaded only if a collapse is suspected."""
+    latest = HeldOut(network, random_seed, part(progress, 0, 0.8))
+    checks = []
     for key in catalogue.SERVED:
         values, live_values = parameters.get(key, {}), live_parameters.get(key, {})
         if values != live_values:  # equal ones give the same model, which needs no fit to be no worse than itself
-            findings.append(against_live(key, latest.lead(key, values, key, live_values)))
+            checks.append(against_live(key, latest.lead(key, values, key, live_values)))
 
     @cache
     def earlier() -> HeldOut:
-        return HeldOut(live_network(), seed, part(progress, 0.8, 1))
+        return HeldOut(live_network(), random_seed, part(progress, 0.8, 1))
 
     for task, name in catalogue.DEFAULTS.items():
         key = f"{task}.{name}"
         now = latest.lead_over_control(key, parameters)
         before = now if now.low > 0 else earlier().lead_over_control(key, live_parameters)
-        findings.append(against_control(key, now, before))
-    return findings
+        checks.append(against_control(key, now, before))
+    return checks
 
 
-def against_live(key: str, lead: Lead) -> Finding:
+def against_live(key: str, lead: Lead) -> Check:
     label, measure = catalogue.label_of(key), MEASURES[catalogue.task_of(key)]
     if not lead.judged:
-        return Finding(False, f"{label} has new parameters, and {_too_few(lead)} to show that they do no worse.")
+        return Check(False, f"{label} has new parameters, and {_too_few(lead)} to show that they do no worse.")
     verdict = "worse" if lead.high < 0 else "better" if lead.low > 0 else "about as well"
-    return Finding(lead.high >= 0, f"{label} does {verdict} with the new parameters: {measure} {lead} with the live.")
+    return Check(lead.high >= 0, f"{label} does {verdict} with the new parameters: {measure} {lead} with the live.")
 
 
-def against_control(key: str, now: Lead, before: Lead) -> Finding:
+def against_control(key: str, now: Lead, before: Lead) -> Check:
     """`before` is the same comparison on the live run's data. A model that never led has not collapsed."""
     task = catalogue.task_of(key)
     label, control = catalogue.label_of(key), f"the {catalogue.label_of(CONTROLS[task])} control"
     figures, check = f"{MEASURES[task]} {now}", "Check the latest data."
     if now.low > 0:
-        return Finding(True, f"{label} beats {control}: {figures}.")
+        return Check(True, f"{label} beats {control}: {figures}.")
     if now.high < 0 <= before.high:
-        return Finding(False, f"{label} does worse than {control}: {figures}. {check}")
+        return Check(False, f"{label} does worse than {control}: {figures}. {check}")
     if now.high < before.low and before.low > 0:
-        return Finding(False, f"{label} has lost its lead over {control}: {figures}, where it was {before}. {check}")
+        return Check(False, f"{label} has lost its lead over {control}: {figures}, where it was {before}. {check}")
     if not now.judged and before.low > 0 and before.people >= 3 * ENOUGH:
-        return Finding(False, f"For {label}, {_too_few(now)} to judge by, where it had {before.people:,}. {check}")
+        return Check(False, f"For {label}, {_too_few(now)} to judge by, where it had {before.people:,}. {check}")
     if not now.judged:
-        return Finding(True, f"{label} was not checked: {_too_few(now)} to judge by.")
-    return Finding(True, f"{label} has no clear lead over {control} ({figures}), and no clear fall since the live run.")
+        return Check(True, f"{label} was not checked: {_too_few(now)} to judge by.")
+    return Check(True, f"{label} has no clear lead over {control} ({figures}), and no clear fall since the live run.")
 
 
 def _too_few(lead: Lead) -> str:

@@ -18,7 +18,7 @@ ROC_AXES = "False positive rate", "True positive rate"
 
 
 def cases_after(training: Training, network: Network, cut: int) -> Cases:
-    return find_cases(training.network, network, cut, TEST_ROWS, training.seed)
+    return find_cases(training.network, network, cut, TEST_ROWS, training.random_seed)
 
 
 def evaluate_influence(
@@ -28,7 +28,7 @@ def evaluate_influence(
     if name not in INFLUENCE_MODELS:
         raise Refusal(f"There is no influence model called {name}. Choose from: {', '.join(INFLUENCE_MODELS)}.")
     recipe = INFLUENCE_MODELS[name]
-    label, seed = recipe.label, training.seed
+    label, seed = recipe.label, training.random_seed
     model = recipe.train(training, **parameters)
     cases = training.once(cases_after, network=network, cut=cut)
     score, chance = model.score(cases.seed, cases.friend, cases.venue)

@@ -23,21 +23,21 @@ class Ranking:
             sp.csr_array((np.ones(rows.sum()), (bins[rows], unit[rows])), shape=shape) for rows in (label, ~label)
         )
 
-    def auc(self, seed: int) -> Estimate:
+    def auc(self, random_seed: int) -> Estimate:
         def area(weights: np.ndarray) -> float:
             positives, negatives = self._counts(weights)
             pairs = positives.sum() * negatives.sum()
             return (negatives * (np.cumsum(positives) - positives / 2)).sum() / pairs if pairs else np.nan
 
-        return bootstrap(area, self.people, seed)
+        return bootstrap(area, self.people, random_seed)
 
-    def average_precision(self, seed: int) -> Estimate:
+    def average_precision(self, random_seed: int) -> Estimate:
         def mean(weights: np.ndarray) -> float:
             positives, negatives = self._counts(weights)
             precision = np.cumsum(positives) / np.maximum(np.cumsum(positives + negatives), 1)
             return (positives * precision).sum() / positives.sum() if positives.any() else np.nan
 
-        return bootstrap(mean, self.people, seed)
+        return bootstrap(mean, self.people, random_seed)
 
     def roc(self, name: str) -> list[Series]:
         if not self.defined:
@@ -68,7 +68,7 @@ def calibration_curve(name: str, chance: np.ndarray, label: np.ndarray, groups: 
     return [Series(name, (predicted[shown] / rows[shown]).tolist(), (actual[shown] / rows[shown]).tolist())]
 
 
-def ratio(top: np.ndarray, bottom: np.ndarray, person: np.ndarray, seed: int) -> Estimate:
+def ratio(top: np.ndarray, bottom: np.ndarray, person: np.ndarray, random_seed: int) -> Estimate:
     """Σ top / Σ bottom over rows."""
     people, unit = np.unique(person, return_inverse=True)
     tops, bottoms = (np.bincount(unit, values, len(people)) for values in (top, bottom))
@@ -77,7 +77,7 @@ def ratio(top: np.ndarray, bottom: np.ndarray, person: np.ndarray, seed: int) ->
         below = (weights * bottoms).sum()
         return (weights * tops).sum() / below if below else np.nan
 
-    return bootstrap(quotient, len(people), seed)
+    return bootstrap(quotient, len(people), random_seed)
 
 
 def _thinned(name: str, x: np.ndarray, y: np.ndarray, along: np.ndarray) -> Series:

@@ -48,7 +48,7 @@ def judged_people(training: Training, network: Network, cut: int) -> tuple[Disco
         warnings.append(f"Recommendations are judged on few people ({count}), so their figures are rough.")
     elif count > MAX_PEOPLE:
         warnings.append(f"Recommendations are judged on a random {MAX_PEOPLE:,} of {count:,} people.")
-    return everyone.sample(MAX_PEOPLE, training.seed), warnings
+    return everyone.sample(MAX_PEOPLE, training.random_seed), warnings
 
 
 def _discoveries(training: Training, network: Network, cut: int) -> Discoveries:
@@ -76,7 +76,7 @@ def evaluate_recommender(
     outcome = Outcome(hits, judged.counts)
 
     def mean(values: np.ndarray) -> Estimate:
-        return bootstrap(lambda weights: values @ weights / weights.sum(), len(values), training.seed)
+        return bootstrap(lambda weights: values @ weights / weights.sum(), len(values), training.random_seed)
 
     cells: dict[str, Estimate | str] = {
         f"Precision at {HEADLINE_K}": mean(outcome.precision(HEADLINE_K)),

@@ -30,7 +30,7 @@ def judge_ties(training: Training, network: Network, cut: int) -> Report:
     active = int(past.active.sum())
     cells: dict[str, Estimate | str] = {
         "Ties": f"{len(person):,}",
-        "Precision": ratio(real, np.ones(len(real)), person, training.seed),
+        "Precision": ratio(real, np.ones(len(real)), person, training.random_seed),
         "Precision of random pairs": f"{friendships / (active * (active - 1) / 2):.2%}",
         "Recall": Estimate(float(real.sum() / friendships)),
     }
@@ -45,7 +45,7 @@ def judge_ties(training: Training, network: Network, cut: int) -> Report:
 def _bounded(training: Training, network: Network, cut: int) -> Network:
     """The network with only a sample of venues visited after the cut, where all would make too many rows."""
     rows = np.diff(training.network.friends.indptr)[network.person[network.time >= cut]].sum()
-    kept = np.random.default_rng(training.seed).random(network.venues) * rows < TEST_ROWS
+    kept = np.random.default_rng(training.random_seed).random(network.venues) * rows < TEST_ROWS
     return network if kept.all() else network.where((network.time < cut) | kept[network.venue])
 
 
@@ -56,7 +56,7 @@ def _seeds_table(training: Training, hidden: Training, network: Network, cut: in
     seeds, venues = visits.tocoo().coords
 
     def cases_of(known: Training) -> Cases:
-        return find_cases(known.network, network, cut, np.iinfo(np.int64).max, training.seed)
+        return find_cases(known.network, network, cut, np.iinfo(np.int64).max, training.random_seed)
 
     def by_visit(cases: Cases, values: np.ndarray) -> np.ndarray:
         return np.bincount(positions(visits, cases.seed, cases.venue), values, len(seeds))
@@ -78,7 +78,7 @@ def _seeds_table(training: Training, hidden: Training, network: Network, cut: in
         "Random": np.zeros(len(seeds)),
         "Real friendships": foreseen(training, real, 0.5),
     }
-    rows = compare_rankings(merits, REGULARS, followers, seeds, venues, training.seed)
+    rows = compare_rankings(merits, REGULARS, followers, seeds, venues, training.random_seed)
     note = (
         "Real friends who followed the top tenth of visits after the cut, with 95% intervals: over all venues, and "
         "within each venue that had ten visitors or more. Only the last row's ranking knows the friend list."

@@ -118,11 +118,11 @@ def hold_out(training: Training) -> Validation:
         cut = np.clip(network.time_at(0.8), network.now - 90 * SECONDS_PER_DAY, network.now - 45 * SECONDS_PER_DAY)
         cut = int(np.clip(cut, network.time_at(0.5), network.time_at(0.95)))
     past = network.before(cut)
-    cases = find_cases(past, network, cut, LEARNING_ROWS, training.seed)
+    cases = find_cases(past, network, cut, LEARNING_ROWS, training.random_seed)
     cases = cases.where(cases.fresh)
     label = cases.followed_in_time
-    kept, weight = thin(label, 40_000, training.seed)
+    kept, weight = thin(label, 40_000, training.random_seed)
     weight = weight * np.where(label, 1, exposure(cases))[kept]
     checkins = np.flatnonzero((network.time >= cut) & past.active[network.person])
-    checkins = np.sort(np.random.default_rng(training.seed).permutation(checkins)[:3000])
+    checkins = np.sort(np.random.default_rng(training.random_seed).permutation(checkins)[:3000])
     return Validation(network, cut, replace(training, network=past), cases.where(kept), weight, checkins)

@@ -107,13 +107,13 @@ def fit_learned(training: Training, trees: int = TREES, leaves: int = LEAVES) ->
     if follows(lessons, validation.cut).sum() < FOLLOWS_TO_LEARN:
         return _fall_back(*simpler, "friends have followed each other too rarely to learn from")
     table = earlier.table(validation.cases.edge, validation.cases.outings(network))
-    log_odds = _grow(lessons, validation.cut, trees // 2, leaves, training.seed).log_odds(table)
+    log_odds = _grow(lessons, validation.cut, trees // 2, leaves, training.random_seed).log_odds(table)
     calibration = fit_logistic([log_odds], in_time, validation.weight, usual_slope=1.0)
     if calibration.loss >= simpler[1].calibration.loss:
         return _fall_back(*simpler, "it predicted the latest follows better than the learned model")
 
     training.progress(0.75, "Learning from the latest follows too")
-    paces = _grow(lessons, network.now + 1, trees, leaves, training.seed)
+    paces = _grow(lessons, network.now + 1, trees, leaves, training.random_seed)
     # These trees have seen who followed, so their level is matched to the first trees' on the friends who did not.
     others = validation.weight * ~validation.cases.followed
     expected = (others * calibration.chance(log_odds)).sum()
@@ -152,6 +152,8 @@ def _grow(lessons: list[Lesson], until: int, trees: int, leaves: int, seed: int)
         "monotone_constraints": [group.direction for group in INPUTS.values()],
         "num_threads": 1,  # at this size a second thread saves little, and stalls on a busy machine
     }
-    soon, later = (fit_forest(examples(lessons, until, s), parameters, rounds=trees, seed=seed) for s in (True, False))
+    soon, later = (
+        fit_forest(examples(lessons, until, s), parameters, rounds=trees, random_seed=seed) for s in (True, False)
+    )
     recent = follows(lessons[-4:], until).sum(axis=0) + 1
     return Paces((soon, later), np.log(recent / recent.sum()))

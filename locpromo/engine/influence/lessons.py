@@ -36,11 +36,11 @@ def replay(training: Training, at_validation: Features, neighbours: int, topics:
         training.progress(0.3 + 0.3 * number / len(periods), "Replaying the past")
         features = at_validation
         if cut != validation_cut:
-            features = measure_features(Training(network.before(cut), training.seed), neighbours, topics)
+            features = measure_features(Training(network.before(cut), training.random_seed), neighbours, topics)
         past = features.habits.network
-        cases = find_cases(past, network, cut, LEARNING_ROWS, training.seed, until)
+        cases = find_cases(past, network, cut, LEARNING_ROWS, training.random_seed, until)
         cases = cases.where((positions(past.visits, cases.friend, cases.venue) < 0) & (cases.lag > -SOON))
-        kept, _ = thin(cases.followed | ~cases.fresh, NEGATIVES // len(periods), training.seed + number)
+        kept, _ = thin(cases.followed | ~cases.fresh, NEGATIVES // len(periods), training.random_seed + number)
         cases = cases.where(kept)
         lessons.append(Lesson(cases, features.table(cases.edge, cases.outings(network))))
     return lessons

@@ -62,7 +62,7 @@ def fit_location(training: Training, neighbours: int) -> Location:
     population = training.once(fit_population, neighbours=neighbours)
     checkins = np.diff(network.trail_start)
     share = LEFT_OUT_PER_PERSON / checkins[network.person]
-    chosen = (np.random.default_rng(training.seed).random(len(share)) < share) & (checkins[network.person] > 1)
+    chosen = (np.random.default_rng(training.random_seed).random(len(share)) < share) & (checkins[network.person] > 1)
     outings = Outings.to_venues(network, network.person[chosen], network.venue[chosen])
     own = own_density(network, bandwidths, outings, leave_out=True)
     everyone = population.at(outings.sites.points)[outings.site]

@@ -53,7 +53,7 @@ def fit_topics(training: Training, topics: int) -> np.ndarray:
     from gensim.matutils import Sparse2Corpus
     from gensim.models import LdaModel
 
-    people = np.random.default_rng(training.seed).permutation(np.flatnonzero(np.diff(counts.indptr)))[:DOCUMENTS]
+    people = np.random.default_rng(training.random_seed).permutation(np.flatnonzero(np.diff(counts.indptr)))[:DOCUMENTS]
     model = LdaModel(
         Sparse2Corpus(sp.csr_matrix(counts[people]), documents_columns=False),
         num_topics=topics,
@@ -62,7 +62,7 @@ def fit_topics(training: Training, topics: int) -> np.ndarray:
         passes=min(DOCUMENTS // len(people), 10),
         iterations=25,
         eval_every=None,
-        random_state=training.seed % 2**32,
+        random_state=training.random_seed % 2**32,
     )
     return np.ascontiguousarray(model.get_topics().T, float)
 

@@ -41,7 +41,7 @@ def fit_unprompted(training: Training) -> Unprompted:
     """On the first 30 days of the validation period: a sample of first visits, and one of all other pairs."""
     validation = training.once(hold_out)
     network, habits = validation.network, validation.earlier.once(measure_habits)
-    past, random = habits.network, np.random.default_rng(training.seed)
+    past, random = habits.network, np.random.default_rng(training.random_seed)
     within = (network.time >= validation.cut) & (network.time < validation.cut + HORIZON) & past.active[network.person]
     made = _new_to(past, np.unique(network.person[within].astype(np.int64) * network.venues + network.venue[within]))
     visits = random.permutation(made)[:VISITS]

@@ -82,7 +82,9 @@ def fit_als(training: Training, factors: int, regularization: float, confidence:
     network = training.network
     training.progress(0, "Factorising visits")
     with threadpool_limits(1, "blas"):  # implicit has its own threads
-        model = AlternatingLeastSquares(factors, regularization, confidence, iterations=10, random_state=training.seed)
+        model = AlternatingLeastSquares(
+            factors, regularization, confidence, iterations=10, random_state=training.random_seed
+        )
         model.fit(csr_matrix(network.visits > 0, dtype=np.float32), show_progress=False)
     return Als(network, training.once(fit_homes), training.once(fit_atlas), model.user_factors, model.item_factors)
 

@@ -24,12 +24,12 @@ class Spread:
     chance: np.ndarray  # (people,) of following; 0 for seeds
 
 
-def spread(graph: sp.csr_array, seeds: np.ndarray, take_up: float = 1.0, seed: int = 0) -> Spread:
+def spread(graph: sp.csr_array, seeds: np.ndarray, take_up: float = 1.0, random_seed: int = 0) -> Spread:
     """Followers of distinct seeds, each of whom comes with chance `take_up`. Seeds never count as followers.
 
     The totals of a list's beginning do not depend on its end.
     """
-    seeds, key, rows = np.asarray(seeds, np.int64), random_key(seed), arrays(graph)
+    seeds, key, rows = np.asarray(seeds, np.int64), random_key(random_seed), arrays(graph)
     first_size = _simulate(*rows, seeds[:1], 1.0, 32, key)[1].mean()
     worlds = int(np.clip(50_000 / (1 + first_size), 200, 5000))  # big cascades are slow, and vary relatively less
     later, outcomes, reached_later = _simulate(*rows, seeds, float(take_up), worlds, key)
@@ -39,8 +39,8 @@ def spread(graph: sp.csr_array, seeds: np.ndarray, take_up: float = 1.0, seed: i
     return Spread(first_hop + later / worlds, first_hop, outcomes, chance)
 
 
-def random_key(seed: int) -> np.uint64:
-    return np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
+def random_key(random_seed: int) -> np.uint64:
+    return np.random.SeedSequence(random_seed).generate_state(1, np.uint64)[0]
 
 
 @kernel

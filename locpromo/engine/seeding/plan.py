@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from locpromo.engine.activity import find_homes
 from locpromo.engine.influence import InfluenceModel, Site
 from locpromo.engine.influence.calibration import THIN_EVIDENCE
 from locpromo.engine.influence.sites import Outings
@@ -13,7 +14,7 @@ from locpromo.engine.network import Network
 from locpromo.engine.seeding.cascade import spread
 from locpromo.engine.seeding.graph import MAX_SEEDS, SiteGraph
 from locpromo.engine.seeding.greedy import choose_seeds
-from locpromo.engine.seeding.pools import find_pool, mask_of, usual_places
+from locpromo.engine.seeding.pools import find_pool, people_mask
 from locpromo.engine.seeding.reasons import explain
 from locpromo.errors import Refusal
 
@@ -65,7 +66,7 @@ def plan_seeds(
     visited_since: Iterable[int] = (),
     removed: Iterable[int] = (),
     look_ahead: int = 0,
-    seed: int = 0,
+    random_seed: int = 0,
 ) -> SeedPlan:
     """The k people of a pool who bring the most followers, greedily and in order.
 
@@ -76,8 +77,8 @@ def plan_seeds(
     if not 1 <= k <= MAX_SEEDS:
         raise Refusal(f"The number of seeds must be from 1 to {MAX_SEEDS}, not {k}.")
     network = model.network
-    visited, gone = mask_of(network, visited_since), mask_of(network, removed)
-    barred = gone | mask_of(network, excluded) | ~network.active
+    visited, gone = people_mask(network, visited_since), people_mask(network, removed)
+    barred = gone | people_mask(network, excluded) | ~network.active
     first = np.array([person for person in dict.fromkeys(pinned) if not barred[person]], np.int64)
     found = find_pool(network, site, pool, radius_km, barred)
 
@@ -85,9 +86,9 @@ def plan_seeds(
     candidates = graph.shortlist(found.people, first)
     graph.score(first)
     ranking = choose_seeds(graph.scored_part(), max(k, look_ahead), candidates, first)
-    result, people = spread(graph.chances, ranking, seed=seed), ranking[:k]
+    result, people = spread(graph.chances, ranking, random_seed=random_seed), ranking[:k]
     gains = np.diff(result.totals, prepend=0)
-    places = usual_places(network, site, people)
+    places = find_homes(network, people, near=site.points[0])
     columns = (
         people,
         gains[:k],
@@ -109,20 +110,20 @@ def forecast(
     take_up: float = 1.0,
     visited_since: Iterable[int] = (),
     removed: Iterable[int] = (),
-    seed: int = 0,
+    random_seed: int = 0,
 ) -> Forecast:
     """The followers of any list of seeds, each of whom comes with chance `take_up`. Repeats and `removed` add none."""
     if not 0 <= take_up <= 1:
         raise Refusal(f"The take-up must be a share from 0 to 1, not {take_up:g}.")
     network = model.network
-    listed, gone = np.fromiter(seeds, np.int64), mask_of(network, removed)
+    listed, gone = np.fromiter(seeds, np.int64), people_mask(network, removed)
     counts = np.zeros(len(listed), bool)
     counts[np.unique(listed, return_index=True)[1]] = True
     counts &= ~gone[listed]
 
-    graph = SiteGraph(model, site, mask_of(network, visited_since), gone)
+    graph = SiteGraph(model, site, people_mask(network, visited_since), gone)
     graph.score_around(listed[counts])
-    result = spread(graph.chances, listed[counts], take_up, seed)
+    result = spread(graph.chances, listed[counts], take_up, random_seed)
     people = np.flatnonzero(result.chance)
     low, high = np.quantile(result.outcomes, [0.1, 0.9], method="inverted_cdf")
     totals = np.r_[0, result.totals][np.cumsum(counts)]
@@ -155,8 +156,8 @@ def _by_hand(
     visited_since: Iterable[int] = (),
     removed: Iterable[int] = (),
 ) -> list[int]:
-    visited, gone = mask_of(network, visited_since), mask_of(network, removed)
-    people = find_pool(network, site, pool, radius_km, gone | mask_of(network, excluded)).people
+    visited, gone = people_mask(network, visited_since), people_mask(network, removed)
+    people = find_pool(network, site, pool, radius_km, gone | people_mask(network, excluded)).people
     return people[np.argsort(-merit(visited, gone)[people], kind="stable")[:k]].tolist()
 
 

@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from locpromo.engine.activity import find_homes
 from locpromo.engine.geo import arc_km, squared_chords
 from locpromo.engine.influence import Site
 from locpromo.engine.kernels import kernel
@@ -30,7 +29,7 @@ class Pool:
     warnings: list[str]
 
 
-def mask_of(network: Network, people: Iterable[int]) -> np.ndarray:
+def people_mask(network: Network, people: Iterable[int]) -> np.ndarray:
     mask = np.zeros(network.people, bool)
     mask[np.fromiter(people, np.int64)] = True
     return mask
@@ -71,11 +70,6 @@ def _closest_approach(network: Network, site: Site, days: int | None) -> np.ndar
         trails = network.trail_start, network.venue, network.time
         known[network, days] = _closest(*trails, squared_chords(network.points, site.points[0]), since)
     return known[network, days]
-
-
-def usual_places(network: Network, site: Site, people: np.ndarray) -> np.ndarray:
-    """For each person, the venue where they are most often seen, counting those far from the site for less."""
-    return find_homes(network, people, near=site.points[0])
 
 
 def _widened(km: float | None, days: int | None) -> str:

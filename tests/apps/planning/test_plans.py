@@ -16,8 +16,8 @@ from apps.planning.plans import rounded
 from apps.training.serving import live_run, load_with_fallback
 from apps.venues import cells, crowds
 from apps.venues.ownership import owned_by
+from locpromo.engine.activity import find_homes
 from locpromo.engine.influence import Site
-from locpromo.engine.seeding.pools import usual_places
 from locpromo.errors import Refusal
 from tests.support import PATIENCE
 from tests.towns import busiest, tables
@@ -109,7 +109,7 @@ def test_an_owner_who_lists_a_whole_pool_learns_only_a_rounded_count(village, ca
 def test_every_follower_cell_holds_five_friends_of_the_seeds(cafe, cast):
     made, network = plan(cafe, cast.owner, k=30), load_with_fallback(live_run(cafe.dataset)).network
     friends = list(set(network.friends[[key - cafe.dataset.key(0) for key in keys(made)]].indices))
-    places = usual_places(network, Site.of(network, cafe.number), friends)
+    places = find_homes(network, friends, near=Site.of(network, cafe.number).points[0])
     homes = [cells.cell_at(network.lat[place], network.lon[place]) for place in places]
     shown = [feature["properties"]["cell"] for feature in made.followers["features"]]
     assert shown

@@ -26,7 +26,9 @@ def judge(network, live=None, parameters=None):
         assert live, "the live run's data was not needed"
         return live
 
-    return gate.judge(network, parameters=parameters or {}, live_parameters={}, live_network=live_network, seed=0)
+    return gate.run_checks(
+        network, parameters=parameters or {}, live_parameters={}, live_network=live_network, random_seed=0
+    )
 
 
 def failures(findings):

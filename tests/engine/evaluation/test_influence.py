@@ -35,9 +35,9 @@ def test_auc_and_average_precision_match_scikit_learn_with_ties(decimals):
     label = random.random(3000) < 0.1
     score = (random.normal(size=3000) + label).round(decimals)
     ranking = Ranking(score, label, random.integers(100, size=3000))
-    auc, (curve,) = ranking.auc(seed=0), ranking.roc("model")
+    auc, (curve,) = ranking.auc(random_seed=0), ranking.roc("model")
     assert auc.low < auc.value == pytest.approx(roc_auc_score(label, score)) and auc.value < auc.high
-    assert ranking.average_precision(seed=0).value == pytest.approx(average_precision_score(label, score))
+    assert ranking.average_precision(random_seed=0).value == pytest.approx(average_precision_score(label, score))
     assert np.trapezoid(curve.y, curve.x) == pytest.approx(auc.value, abs=0.002)
 
 

@@ -60,8 +60,8 @@ def fit_fallback(training: Training, cause: str) -> Fallback:
     """The simpler model with the most hits in its top ten on the latest check-ins."""
     network = training.network.without_strays()
     cut = network.time_at(VALIDATION_CUT) if len(network.time) else 0
-    earlier = Training(network.before(cut), training.seed)
-    found = find_discoveries(earlier.network, network, cut).sample(VALIDATION_PEOPLE, training.seed)
+    earlier = Training(network.before(cut), training.random_seed)
+    found = find_discoveries(earlier.network, network, cut).sample(VALIDATION_PEOPLE, training.random_seed)
     hits = dict.fromkeys(SIMPLER, 0)
     for name, fit in SIMPLER.items() if len(found.people) else ():
         hits[name] = found.hits(recommend_all(fit(earlier), found.people, 10, unfiltered=True).venues).sum()

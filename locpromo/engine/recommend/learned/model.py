@@ -81,7 +81,7 @@ def fit_learned(training: Training) -> Recommender:
         )
     training.progress(0.7, "Fitting the ranker")
     features, labels, groups = (np.concatenate(parts) for parts in zip(*lessons, strict=True))
-    ranker = fit_ranker(features, labels, groups, training.seed)
+    ranker = fit_ranker(features, labels, groups, training.random_seed)
     training.progress(0.9, "Describing venues")
     summary = {
         "Learned from": f"{discoveries:,} first visits, counted at {len(lessons)} earlier dates",
@@ -92,8 +92,10 @@ def fit_learned(training: Training) -> Recommender:
 
 def _examples(training: Training, cut: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Features from before a cut, labels from after it and group sizes; or nothing, if nobody discovered a venue."""
-    earlier = Training(training.network.before(cut), training.seed)
-    found = find_discoveries(earlier.network, training.network, cut).sample(PEOPLE_PER_CUT, training.seed + abs(cut))
+    earlier = Training(training.network.before(cut), training.random_seed)
+    found = find_discoveries(earlier.network, training.network, cut).sample(
+        PEOPLE_PER_CUT, training.random_seed + abs(cut)
+    )
     if not len(found.people):
         return []
     knowledge = fit_knowledge(earlier)
@@ -103,7 +105,7 @@ def _examples(training: Training, cut: int) -> list[tuple[np.ndarray, np.ndarray
         return []
     owner = np.repeat(np.arange(len(found.people)), np.diff(start))
     labels = found.venues[owner, venues]
-    drawn = np.random.default_rng([training.seed, abs(cut)]).random(len(labels)) < MISSES_KEPT
+    drawn = np.random.default_rng([training.random_seed, abs(cut)]).random(len(labels)) < MISSES_KEPT
     kept = (labels | drawn) & (np.bincount(owner, labels) > 0)[owner]
     return [(features[kept], labels[kept], np.unique(owner[kept], return_counts=True)[1])]
 

@@ -71,7 +71,7 @@ def fit_ranker(features: np.ndarray, labels: np.ndarray, groups: np.ndarray, see
     weights = fit_choice_model(inputs, labels, groups)
     examples = Examples(features, labels, groups=groups, offsets=inputs @ weights)
     plain, crossed = np.split(weights, [len(FEATURES)])
-    forest = fit_forest(examples, TREE_PARAMETERS, rounds=TREES, seed=seed)
+    forest = fit_forest(examples, TREE_PARAMETERS, rounds=TREES, random_seed=seed)
     return Ranker(scaling, plain, CROSS_SCALE * crossed.reshape(len(TRAITS), -1), forest)
 
 
