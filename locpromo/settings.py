@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from django.urls import reverse
 
 from locpromo.errors import Refusal
 from locpromo.runtime import mail, native, paths, servers
@@ -93,6 +94,11 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "locpromo.urls"
+# The pages of people and venues belong to apps above the one that stores them.
+ABSOLUTE_URL_OVERRIDES = {
+    "datasets.person": lambda person: reverse("recommendations:person", args=[person.pk]),
+    "datasets.venue": lambda venue: reverse("planning:planner", args=[venue.pk]),
+}
 CSRF_FAILURE_VIEW = "locpromo.web.refusals.csrf_failure"
 WSGI_APPLICATION = "locpromo.wsgi.application"
 TEST_RUNNER = "tests.runner.PytestRunner"

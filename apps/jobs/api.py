@@ -31,7 +31,7 @@ class JobSerializer(serializers.ModelSerializer):
 
 
 def accepted(request: Request, job: Job) -> Response:
-    """The reply to a request that started a job."""
+    """Reply 202 to a request that started a job."""
     body = JobSerializer(job, context={"request": request}).data
     return Response(body, status=202, headers={"Location": body["url"]})
 
@@ -52,9 +52,9 @@ class JobViewSet(viewsets.ReadOnlyModelViewSet):
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, job: int) -> Response:
         """Stop the job. It leaves nothing behind. One that is done or has failed is refused."""
-        found = self.get_object()
-        services.cancel_on_request(found, user_of(request))
-        return Response(self.get_serializer(found).data)
+        cancelled = self.get_object()
+        services.cancel_on_request(cancelled, user_of(request))
+        return Response(self.get_serializer(cancelled).data)
 
     @extend_schema(responses={(200, "application/octet-stream"): bytes})
     @action(detail=True)

@@ -10,12 +10,12 @@ from locpromo.runtime import servers
 
 logger = logging.getLogger(__name__)
 
-WORKERS = "locpromo:long-workers"
+LONG_WORKERS_KEY = "locpromo:long-workers"
 PRESENT_SECONDS = 10
 
 
 def ping() -> None:
-    """Raises `RedisError` at once if the broker is down, where Celery would keep trying for seconds."""
+    """Raise `RedisError` at once if the broker is down, where Celery would keep trying for seconds."""
     _client().ping()
 
 
@@ -30,20 +30,22 @@ def send(job_id: int, queue: str) -> None:
         logger.info("The broker is down. Job %s will be sent again.", job_id)
 
 
-def waiting_in(queue: str) -> int:
+def queue_length(queue: str) -> int:
+    """Count the messages that wait in a queue."""
     return _client().llen(queue)
 
 
-def say_present(worker: str) -> None:
-    """A long worker also listens on a queue of its own name."""
-    _client().zadd(WORKERS, {worker: _now()})
+def announce_worker(worker: str) -> None:
+    """Record that a long worker is alive. It listens on a queue of its own name, for subtasks."""
+    _client().zadd(LONG_WORKERS_KEY, {worker: _now()})
 
 
 def present_workers() -> list[str]:
+    """List the long workers that have announced themselves lately."""
     now = _now()
-    _client().zremrangebyscore(WORKERS, 0, now - PRESENT_SECONDS)
-    _client().zremrangebyscore(WORKERS, now + PRESENT_SECONDS, "+inf")  # from before the clock was put back
-    return _client().zrange(WORKERS, 0, -1)  # type: ignore[return-value]
+    _client().zremrangebyscore(LONG_WORKERS_KEY, 0, now - PRESENT_SECONDS)
+    _client().zremrangebyscore(LONG_WORKERS_KEY, now + PRESENT_SECONDS, "+inf")  # from before the clock was put back
+    return _client().zrange(LONG_WORKERS_KEY, 0, -1)  # type: ignore[return-value]
 
 
 def _now() -> int:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Generic, TypeVar, get_type_hints
@@ -11,7 +11,7 @@ import msgspec
 
 from apps.jobs.models import Job, Queue
 from locpromo.errors import Refusal, TryAgain
-from locpromo.progress import Progress
+from locpromo.progress import Progress, silent
 from locpromo.storage import ScratchFile
 
 Details = TypeVar("Details")
@@ -38,16 +38,19 @@ class Outcome(Generic[Details]):
     details: Details = None  # type: ignore[assignment]
 
 
-# Called with the job, its progress callback and its parameters. A lost job is run again, so it must be safe to repeat.
+# Called with the job, its progress callback and its parameters, each of which is JSON or a dataclass.
+# A lost job is run again, so it must be safe to repeat.
 Work = Callable[..., Outcome[Details]]
 
 
 @dataclass(frozen=True)
 class JobKind(Generic[Details]):
+    """A function that can be run as a job, and how it is queued. `job_kind` makes one."""
+
     name: str
     work: Work[Details]
     queue: Queue
-    routine: bool
+    routine: bool  # it is listed only if it fails, and is kept for a day
     compulsory: bool  # nobody may cancel it
     lane: str
 
@@ -77,7 +80,7 @@ def job_kind(
 
 
 def kind_of(job: Job) -> JobKind | None:
-    """The job's kind, or None if only an earlier version of the product had it."""
+    """Find the job's kind, or None if only an earlier version of the product had it."""
     module = f"apps.{job.kind.partition('.')[0]}.jobs"
     try:
         import_module(module)
@@ -88,32 +91,43 @@ def kind_of(job: Job) -> JobKind | None:
 
 
 def is_compulsory(job: Job) -> bool:
+    """Say whether the job is of a kind that nobody may cancel."""
     kind = kind_of(job)
     return kind is not None and kind.compulsory
 
 
 def perform(job: Job, progress: Progress) -> Outcome:
+    """Call the job's function with its stored parameters, and return its outcome."""
     kind = kind_of(job)
-    if kind is None or not _takes(kind.work, job, progress, **job.parameters):
+    if kind is None or (parameters := _typed_parameters(kind.work, job)) is None:
         raise Refusal("This job was queued by another version of locpromo, and this one cannot do it. Start it again.")
-    return kind.work(job, progress, **job.parameters)
+    return kind.work(job, progress, **parameters)
 
 
-def _takes(work: Work, /, *arguments: Any, **parameters: Any) -> bool:
+def _typed_parameters(work: Work, job: Job) -> dict[str, Any] | None:
+    """Read the job's parameters back into the dataclasses that `work` declares. None if they do not fit it."""
+    signature, parameters = inspect.signature(work), dict(job.parameters)
     try:
-        inspect.signature(work).bind(*arguments, **parameters)
-    except TypeError:
-        return False
-    return True
+        signature.bind(job, silent, **parameters)
+        for name, declared in signature.parameters.items():
+            if name in parameters and is_dataclass(declared.annotation):
+                parameters[name] = msgspec.convert(parameters[name], declared.annotation)
+    except (TypeError, msgspec.ValidationError):
+        return None
+    return parameters
 
 
 def as_json(outcome: Outcome) -> dict[str, Any]:
+    """Convert an outcome to what `Job.result` stores."""
     stored = msgspec.to_builtins(outcome)
     return stored | {"details": stored["details"] or {}}
 
 
 def commit_result(job: Job, outcome: Outcome[Details]) -> Outcome[Details]:
-    """Call it last in the transaction that commits the job's effect. From then on the job is done, come what may."""
+    """Store the job's result, or raise `Cancelled` if the job is no longer wanted.
+
+    Call it last in the transaction that commits the job's effect. From then on the job is done, come what may.
+    """
     if not job.this_attempt().filter(cancelling=False).update(result=as_json(outcome)):
         raise Cancelled
     return outcome

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.accounts.models import User
+from apps.datasets.models import Dataset  # a higher app, as an exception: see the contract in pyproject.toml
 
 
 class JobStatus(models.TextChoices):
@@ -28,34 +29,38 @@ UNFINISHED = (JobStatus.QUEUED, JobStatus.RUNNING)
 
 
 def file_key(job: "Job", name: str) -> str:
+    """Name a job's stored file so that no other has its key."""
     return f"jobs/{uuid4().hex}-{name}"
 
 
 class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, user: User) -> "JobQuerySet":
-        """Owners follow their plans, and never the jobs behind them."""
+        """Keep all jobs for an analyst, and none for an owner, who follows plans and not the jobs behind them."""
         return self.all() if user.is_analyst else self.none()
 
     def unfinished(self) -> "JobQuerySet":
+        """Keep the jobs that are queued or running."""
         return self.filter(status__in=UNFINISHED)
 
-    def excuse(self) -> None:
+    def excuse_attempts(self) -> None:
         """Note that the attempts under way are being stopped on purpose, so that they do not count as failures."""
         self.filter(status=JobStatus.RUNNING).update(excused_attempts=models.F("attempts"))
 
     def listed(self) -> "JobQuerySet":
-        """Routine jobs would drown the rest, so they show only when they fail."""
+        """Leave out the routine jobs that did not fail, which would drown the rest."""
         return self.filter(models.Q(routine=False) | models.Q(status=JobStatus.FAILED))
 
 
 class Job(models.Model):
+    """One piece of long work, from its request to its result. `runner.py` runs it."""
+
     kind = models.CharField(max_length=100)
     title = models.CharField(max_length=200)
     queue = models.CharField(max_length=10, choices=Queue)
     routine = models.BooleanField(default=False)
     key = models.CharField(max_length=64, null=True, blank=True, unique=True, help_text="Equal requests share a job.")
     parameters = models.JSONField(default=dict)
-    dataset = models.ForeignKey("datasets.Dataset", models.CASCADE, null=True, related_name="jobs")
+    dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="jobs")
     created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     foreground = models.BooleanField(default=False, help_text="Run by a command, and never by a worker.")
     lane = models.TextField(blank=True, help_text="Jobs that share one run one at a time.")
@@ -94,7 +99,7 @@ class Job(models.Model):
         return reverse("jobs:detail", args=[self.pk])
 
     def this_attempt(self) -> JobQuerySet:
-        """The job's row, for as long as the attempt that loaded it is the one under way."""
+        """Select the job's row, for as long as the attempt that loaded it is the one under way."""
         return Job.objects.filter(pk=self.pk, status=JobStatus.RUNNING, attempts=self.attempts)
 
     @property

@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 Value = TypeVar("Value")
 
 HEARTBEAT_SECONDS = 0.5
-LOG_STEPS = 200
+MAX_LOG_STEPS = 200
 MAX_ATTEMPTS = 3  # in a row that are lost by accident
 
 
@@ -42,17 +42,18 @@ class Heartbeat:
         self._over = threading.Event()
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._go_on, daemon=True).start()
+        threading.Thread(target=self._keep_beating, daemon=True).start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._over.set()
 
     def stop_if_unwanted(self) -> None:
+        """Raise `Cancelled` if the latest beat found that the work is no longer wanted."""
         if not self._wanted:
             raise Cancelled
 
-    def _go_on(self) -> None:
+    def _keep_beating(self) -> None:
         wanted_at = time.monotonic()
         while not self._over.wait(HEARTBEAT_SECONDS):
             try:
@@ -68,27 +69,27 @@ class Heartbeat:
 
 
 def is_expendable(job: Job) -> bool:
-    """Whether the job has a worker's child to itself."""
+    """Say whether the job has a worker's child process to itself."""
     return job.queue == Queue.LONG and bool(job.worker)
 
 
 class JobAttempt:
-    """One go at a job."""
+    """One execution of a claimed job."""
 
-    def __init__(self, job: Job, watcher: Progress) -> None:
+    def __init__(self, job: Job, on_progress: Progress) -> None:
         # Once the job is given up for lost, this attempt can no longer write to it.
         self.row = job.this_attempt()
         self.job = job
-        self.watcher = watcher
+        self.on_progress = on_progress
         self.done = 0.0
         self.step = ""
         self.log: list[tuple[float, str]] = []
         self.began = time.monotonic()
-        self.heart = Heartbeat(self._beat, is_expendable(job))
+        self.heartbeat = Heartbeat(self._beat, is_expendable(job))
 
-    def make(self) -> bool:
+    def run(self) -> bool:
         """Do the work and record how it ended. True if it lost the database, and the job is queued again."""
-        with self.heart:
+        with self.heartbeat:
             try:
                 outcome = perform(self.job, self._report)
             except Cancelled:
@@ -108,12 +109,12 @@ class JobAttempt:
             except Refusal as refusal:
                 self._finish(JobStatus.FAILED, error=str(refusal), error_options=refusal.options)
             except Exception as error:
-                return self._after(error)
+                return self._handle_crash(error)
             else:
                 self._finish(JobStatus.DONE, progress=1, result=as_json(outcome))
         return False
 
-    def _after(self, error: Exception) -> bool:
+    def _handle_crash(self, error: Exception) -> bool:
         outage = outages.explain(error)
         shut_down = isinstance(error.__cause__, AdminShutdown)
         attempts = self.job.attempts - self.job.excused_attempts
@@ -132,30 +133,30 @@ class JobAttempt:
     def _queue_again(self, excused: bool, step: str = "") -> bool:
         """Put the job back into the queue. False if it was cancelled or committed meanwhile, and has ended."""
         if excused:
-            self._patiently(self.row.excuse)
+            self._with_retry(self.row.excuse_attempts)
         again = self.row.filter(cancelling=False, result={})
-        if self._patiently(lambda: again.update(status=JobStatus.QUEUED, signalled_at=Now(), progress=0, step=step)):
+        if self._with_retry(lambda: again.update(status=JobStatus.QUEUED, signalled_at=Now(), progress=0, step=step)):
             return True
         self._finish(JobStatus.CANCELLED)
         return False
 
     def _report(self, done: float, step: str) -> None:
-        self.heart.stop_if_unwanted()
-        if step != self.step and len(self.log) < LOG_STEPS:
+        self.heartbeat.stop_if_unwanted()
+        if step != self.step and len(self.log) < MAX_LOG_STEPS:
             self.log.append((round(time.monotonic() - self.began, 1), step))
         self.done, self.step = max(self.done, min(done, 1.0)), step
-        self.watcher(self.done, step)
+        self.on_progress(self.done, step)
 
     def _finish(self, status: JobStatus, **fields: Any) -> None:
         # What goes wrong after the effect is committed does not undo it.
-        if status != JobStatus.DONE and self._patiently(self.row.exclude(result={}).exists):
+        if status != JobStatus.DONE and self._with_retry(self.row.exclude(result={}).exists):
             status, fields = JobStatus.DONE, {"progress": 1}
-        if self._patiently(lambda: self.row.update(status=status, finished_at=Now(), log=self.log, step="", **fields)):
+        if self._with_retry(lambda: self.row.update(status=status, finished_at=Now(), log=self.log, step="", **fields)):
             # Never the error, which may quote a row. The job keeps it, where an erasure can reach it.
             logger.info("%s after %.1f s.", status.label, time.monotonic() - self.began)
-            self._patiently(lambda: announce_end(self.job.pk))
+            self._with_retry(lambda: announce_end(self.job.pk))
 
-    def _patiently(self, query: Callable[[], Value]) -> Value:
+    def _with_retry(self, query: Callable[[], Value]) -> Value:
         """Wait for the database to come back. A worker has nothing better to do, but a command gives up in time."""
         deadline = time.monotonic() + settings.JOB_TIMEOUT
         while True:
@@ -174,7 +175,7 @@ class JobAttempt:
         return self.row.filter(cancelling=False).exists()
 
 
-def run(job_id: int, watcher: Progress = silent, worker: str = "") -> None:
+def run(job_id: int, on_progress: Progress = silent, worker: str = "") -> None:
     """Claim a queued job and do it, in the named worker or else in a command.
 
     A second delivery finds nothing to claim. A job whose lane is busy stays queued, and is sent again later.
@@ -185,14 +186,14 @@ def run(job_id: int, watcher: Progress = silent, worker: str = "") -> None:
         return
     again = True
     while again:
-        with logs.about(f"job={job_id}"), job_lock.try_job(job_id) as alone, job_lock.try_lane(job.lane) as lane_free:
+        with logs.about(f"job={job_id}"), job_lock.try_job(job_id) as is_ours, job_lock.try_lane(job.lane) as lane_free:
             # A command cannot leave the earlier jobs to workers, since none may be running.
-            if alone and (not lane_free or (worker and _waiting_in(job.lane).filter(pk__lt=job_id).exists())):
+            if is_ours and (not lane_free or (worker and _waiting_in(job.lane).filter(pk__lt=job_id).exists())):
                 queued.update(step="Waiting for the job before it")
                 return
-            if not (alone and queued.update(status=JobStatus.RUNNING, worker=worker, **claim)):
+            if not (is_ours and queued.update(status=JobStatus.RUNNING, worker=worker, **claim)):
                 return
-            again = JobAttempt(Job.objects.get(pk=job_id), watcher).make()
+            again = JobAttempt(Job.objects.get(pk=job_id), on_progress).run()
     if following := _waiting_in(job.lane).exclude(pk=job_id).last():
         broker.send(following.pk, following.queue)
 

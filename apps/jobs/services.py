@@ -1,3 +1,5 @@
+"""Submitting, waiting for, cancelling, recovering and pruning jobs."""
+
 import hashlib
 import json
 import logging
@@ -6,8 +8,9 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import msgspec
 from django.conf import settings
 from django.db import IntegrityError, connection, transaction
 from django.db.models import F, Q, QuerySet
@@ -17,6 +20,7 @@ from redis import RedisError
 
 from apps.accounts.models import User
 from apps.audit.models import Action, record
+from apps.datasets.models import Dataset
 from apps.jobs import broker, job_lock, runner
 from apps.jobs.kinds import JobKind, is_compulsory
 from apps.jobs.models import Job, JobStatus, Queue, Subtask
@@ -25,18 +29,15 @@ from locpromo.errors import Link, Refusal
 from locpromo.progress import Progress, silent
 from locpromo.web import rates
 
-if TYPE_CHECKING:
-    from apps.datasets.models import Dataset
-
 logger = logging.getLogger(__name__)
 
 MISSED_BEATS = timedelta(seconds=4 * runner.HEARTBEAT_SECONDS)
 STOPPED = "The command was stopped before it finished."
 POLL_SECONDS = 0.25
-FAILURE_STANDS = timedelta(seconds=10)
-KEPT = timedelta(days=180)
-ROUTINE_KEPT = timedelta(days=1)
-FILES_KEPT = timedelta(days=7)
+FAILURE_REUSED_FOR = timedelta(seconds=10)
+JOBS_KEPT_FOR = timedelta(days=180)
+ROUTINE_KEPT_FOR = timedelta(days=1)
+FILES_KEPT_FOR = timedelta(days=7)
 
 
 def submit(
@@ -45,11 +46,14 @@ def submit(
     *,
     title: str,
     user: User | None,
-    dataset: "Dataset | None",
+    dataset: Dataset | None,
     foreground: bool = False,
     key: str | None = None,
 ) -> Job:
-    """Record a job. A worker gets it once the row is committed; a foreground one waits for `run_here`."""
+    """Record a job. A worker gets it once the row is committed, and a `foreground` one waits for `run_here`.
+
+    `user` is who asked for it, if an account did, and it counts towards that account's rate limit.
+    """
     if user:
         rates.spend("plans" if kind.queue == Queue.QUICK else "long jobs", user.pk)
     job = Job.objects.create(
@@ -61,7 +65,7 @@ def submit(
         created_by=user,
         dataset=dataset,
         foreground=foreground,
-        parameters=parameters,
+        parameters=msgspec.to_builtins(parameters),
         key=key,
     )
     if not kind.routine:
@@ -72,19 +76,15 @@ def submit(
 
 
 def submit_once(kind: JobKind, parameters: dict[str, Any], **about: Any) -> Job:
-    """For work whose result depends on its parameters alone: the job that has them already, or a new one."""
-    key = hashlib.sha256(json.dumps([_code_digest(), kind.name, parameters], sort_keys=True).encode()).hexdigest()
-    job = Job.objects.filter(key=key).first()
-    # A failure stands for a moment, so that whoever is polling sees it.
-    if (
-        job
-        and job.finished_at
-        and job.status != JobStatus.DONE
-        and abs(timezone.now() - job.finished_at) > FAILURE_STANDS
-    ):
+    """Return the job that has these parameters already, or submit one. Use it where they alone decide the result."""
+    request = json.dumps([_code_digest(), kind.name, msgspec.to_builtins(parameters)], sort_keys=True)
+    key = hashlib.sha256(request.encode()).hexdigest()
+    if job := Job.objects.filter(key=key).first():
+        # A failure is returned for a moment too, so that whoever is polling sees it.
+        age = abs(timezone.now() - job.finished_at) if job.finished_at else timedelta()
+        if job.status == JobStatus.DONE or age <= FAILURE_REUSED_FOR:
+            return job
         Job.objects.filter(pk=job.pk).update(key=None)
-    elif job:
-        return job
     try:
         with transaction.atomic():
             return submit(kind, parameters, key=key, **about)
@@ -92,15 +92,15 @@ def submit_once(kind: JobKind, parameters: dict[str, Any], **about: Any) -> Job:
         return Job.objects.get(key=key)
 
 
-def run_here(job: Job, watcher: Progress = silent) -> Job:
+def run_here(job: Job, on_progress: Progress = silent) -> Job:
     """Run a job in this process once its lane is free, or follow the worker that has it. Raise unless it succeeds."""
     try:
         while True:
-            runner.run(job.pk, watcher)
+            runner.run(job.pk, on_progress)
             job.refresh_from_db()
             if job.finished:
                 break
-            watcher(job.progress, job.step)
+            on_progress(job.progress, job.step)
             Job.objects.filter(pk=job.pk, status=JobStatus.QUEUED, foreground=True).update(signalled_at=Now())
             time.sleep(POLL_SECONDS)
             recover_lost_jobs()  # there may be no `up` to do it
@@ -113,7 +113,7 @@ def run_here(job: Job, watcher: Progress = silent) -> Job:
 
 
 def wait(job: Job, seconds: float) -> Job:
-    """The job as it stands once it has finished, or after `seconds`."""
+    """Wait until the job has finished, or for `seconds`, and return it as it then stands."""
     deadline, pause = time.monotonic() + seconds, 0.01
     if not job.finished:
         while time.monotonic() < deadline and Job.objects.unfinished().filter(pk=job.pk).exists():
@@ -124,7 +124,7 @@ def wait(job: Job, seconds: float) -> Job:
 
 
 def cancel(job: Job) -> None:
-    """A running job stops at its next step, and leaves nothing behind."""
+    """Cancel a job. A running one stops at its next step, and leaves nothing behind."""
     _end(Job.objects.filter(pk=job.pk, status=JobStatus.QUEUED), JobStatus.CANCELLED)
     Job.objects.filter(pk=job.pk, status=JobStatus.RUNNING).update(cancelling=True)
     job.refresh_from_db()
@@ -146,13 +146,13 @@ def cancel_on_request(job: Job, user: User) -> None:
     record(Action.JOB, by=user, subject=job.dataset or job, detail=f"Job {job.pk}, “{job}”, was cancelled.")
 
 
-def recover() -> None:
-    """Settle the jobs whose process died or hangs, and send again those that the broker may have lost."""
+def recover_and_resend() -> None:
+    """Recover the jobs whose process died or hangs, and send again those that the broker may have lost."""
     if abs(_database_age()) > MISSED_BEATS:  # after a restart, living attempts need a moment to say so
         recover_lost_jobs()
     waiting = Job.objects.filter(status=JobStatus.QUEUED, foreground=False, signalled_at__lt=Now() - MISSED_BEATS)
     with suppress(RedisError):
-        if broker.waiting_in(Queue.LONG):  # the workers are busy, and repeats would pile up
+        if broker.queue_length(Queue.LONG):  # the workers are busy, and repeats would pile up
             overdue = Now() - timedelta(seconds=10 * settings.JOB_TIMEOUT)
             waiting = waiting.filter(Q(queue=Queue.QUICK) | Q(signalled_at__lt=overdue))
         for job in waiting.order_by("pk"):
@@ -182,8 +182,10 @@ def recover_lost_jobs(grace: timedelta = MISSED_BEATS) -> None:
 
 
 def prune() -> None:
-    Job.objects.filter(Q(finished_at__lt=Now() - KEPT) | Q(routine=True, finished_at__lt=Now() - ROUTINE_KEPT)).delete()
-    for job in Job.objects.exclude(file="").filter(finished_at__lt=Now() - FILES_KEPT):
+    """Delete old jobs, and sooner their files."""
+    Job.objects.filter(finished_at__lt=Now() - JOBS_KEPT_FOR).delete()
+    Job.objects.filter(routine=True, finished_at__lt=Now() - ROUTINE_KEPT_FOR).delete()
+    for job in Job.objects.exclude(file="").filter(finished_at__lt=Now() - FILES_KEPT_FOR):
         job.file.delete()
 
 
@@ -205,7 +207,7 @@ def _link_to(job: Job) -> Link:
 
 @cache
 def _code_digest() -> str:
-    """A digest of the product's source, so that no version is handed a result that another one stored."""
+    """Digest the product's source, so that no version is handed a result that another one stored."""
     digest = hashlib.sha256()
     for package in (Path(__file__).parents[1], settings.PACKAGE):
         for path in sorted(package.rglob("*.py")):

@@ -95,9 +95,8 @@ def _run_for_another_worker(mine: QuerySet[Subtask], claimed: Subtask, work: Wor
         heartbeat.stop_if_unwanted()
         claimed.progress = done
 
-    with Heartbeat(
-        lambda: bool(mine.update(signalled_at=Now(), progress=claimed.progress)), expendable=True
-    ) as heartbeat:
+    heartbeat = Heartbeat(lambda: bool(mine.update(signalled_at=Now(), progress=claimed.progress)), expendable=True)
+    with heartbeat:
         result = _store(work(claimed.argument, report))
     if not mine.update(result=result, progress=1):
         storage.delete_folder(result)

@@ -16,7 +16,7 @@ command_runner: ContextVar[Callable[[Job], Job] | None] = ContextVar("command_ru
 
 
 class StillWorking(TryAgain):
-    """Asking again joins the same job."""
+    """The job has not finished yet. Asking again joins the same job."""
 
     status = 202
 
@@ -25,7 +25,10 @@ class StillWorking(TryAgain):
 
 
 def submit_and_wait(kind: JobKind, parameters: dict[str, Any], patience: float | None = None, **about: Any) -> Job:
-    """The wait is short, since it holds one of the web server's threads."""
+    """Return the finished job with these parameters, or raise `StillWorking` after `patience` seconds.
+
+    The wait is short by default, since it holds one of the web server's threads.
+    """
     try:
         job = wait(submit_once(kind, parameters, **about), settings.WORKER_PATIENCE if patience is None else patience)
     except Job.DoesNotExist:  # an erasure has deleted it meanwhile

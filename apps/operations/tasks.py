@@ -45,7 +45,7 @@ def _task_is_done(sender: Any, **kwargs: Any) -> None:
 @worker_ready.connect
 def _worker_is_up(sender: Any, **kwargs: Any) -> None:
     def say_present() -> None:
-        broker.say_present(sender.hostname)
+        broker.announce_worker(sender.hostname)
 
     queues = {queue.name for queue in sender.task_consumer.queues}
     if Queue.QUICK in queues:
