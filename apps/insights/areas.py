@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from apps.datasets.models import MIN_GROUP_SIZE, Venue
+from apps.insights import reading
 from apps.venues import cells
 from locpromo.engine.audience import ERROR_RATE
 from locpromo.engine.chance import clear_leader
@@ -28,8 +29,12 @@ def site_of(network: Network, venue: Venue) -> Site:
 
 
 def area_of(network: Network, venue: Venue, people: np.ndarray, weights: np.ndarray) -> Area:
-    """Map distinct people, and shade each cell by the sum of their weights."""
-    site = site_of(network, venue)
+    """Map distinct people, and shade each cell by the sum of their weights.
+
+    A cell needs `MIN_GROUP_SIZE` of them, and must be crowded, or an owner could tell who those few are.
+    """
+    site, calendar = site_of(network, venue), reading.calendar_of(venue)
     heads, worth = (cells.crowded_cells(network, site, people, each) for each in (np.ones(len(people)), weights))
-    leader = clear_leader(heads, MIN_GROUP_SIZE - 1, ERROR_RATE)  # a hidden cell may hold that many
-    return Area(cells.shaded(worth), leader if leader and worth[leader] == max(worth.values()) else None)
+    shown = {cell: weight for cell, weight in worth.items() if reading.is_crowded(venue.dataset, cell, calendar)}
+    leader = clear_leader(heads, MIN_GROUP_SIZE - 1, ERROR_RATE)  # a cell that is not counted may hold that many
+    return Area(cells.shaded(shown), leader if leader in shown and shown[leader] == max(shown.values()) else None)

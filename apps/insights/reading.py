@@ -4,6 +4,7 @@ from datetime import date, timedelta
 from functools import reduce
 from operator import or_
 
+import h3
 import numpy as np
 import polars as pl
 from django.contrib.gis.geos import Point
@@ -14,6 +15,8 @@ from django.utils import timezone
 from apps.datasets import partitions, rows
 from apps.datasets.bulk import copy_out
 from apps.datasets.models import MIN_GROUP_SIZE, CheckIn, Dataset, Tombstone, Venue
+from apps.venues import cells
+from apps.venues.crowds import MIN_PEOPLE_IN_CELL
 from apps.venues.zones import zone_of
 from locpromo.engine.audience import Calendar
 from locpromo.engine.geo import distances_km, to_points
@@ -23,6 +26,8 @@ PEER_RADII_KM = (2, 10, 25)
 ENOUGH_PEERS = 8
 MAX_STAND_INS = 30
 KM_PER_DEGREE = 111
+CELL_RADIUS_KM = 0.7  # no corner of a cell is further from its centre
+CHECKINS_PER_READ = 500
 
 
 def days_covered(dataset: Dataset) -> tuple[date, date]:
@@ -47,12 +52,27 @@ def visits_since(day: date, dataset: Dataset, calendar: Calendar) -> Q:
 
 def read_visits(*wanted: Q) -> pl.DataFrame:
     """person, venue (both keys) and seconds, in order of time, in one query."""
-    erased = Tombstone.objects.filter(person_key__isnull=False).values("person_key")
     either = reduce(or_, wanted) if wanted else Q(dataset=0)  # no data set has that id
-    checkins = CheckIn.objects.filter(either).exclude(person__in=erased)
-    source, values = checkins.values(p=F("person"), v=F("venue"), t=F("time")).query.sql_with_params()
+    source, values = _checkins(either).values(p=F("person"), v=F("venue"), t=F("time")).query.sql_with_params()
     columns = {"person": ("person", pl.Int64), "venue": ("venue", pl.Int64), "seconds": rows.COLUMNS["seconds"]}
     return copy_out(columns, f"({source}) AS visits (person, venue, time)", values).sort("seconds", "person")
+
+
+def is_crowded(dataset: Dataset, cell: str, calendar: Calendar) -> bool:
+    """Say whether `MIN_PEOPLE_IN_CELL` different people have checked in inside a cell, by the calendar's end.
+
+    This is the rule of `apps.venues.crowds`, asked of the database, since an untrained data set has no network. It
+    stops as soon as it has seen enough people, so a busy cell costs little more than a quiet one.
+    """
+    lat, lon = h3.cell_to_latlng(cell)
+    nearby = Venue.objects.filter(_near(lat, lon, CELL_RADIUS_KM), dataset=dataset)
+    inside = [key for key, *place in nearby.values_list("pk", *cells.LAT_LON) if cells.cell_at(*place) == cell]
+    checkins = _checkins(Q(dataset=dataset, venue__in=inside, time__lt=calendar.midnight(calendar.until)))
+    visitors = checkins.order_by("venue", "time").values_list("person", flat=True)  # the order of an index
+    people: set[int] = set()
+    while len(people) < MIN_PEOPLE_IN_CELL and (more := visitors.exclude(person__in=people)[:CHECKINS_PER_READ]):
+        people.update(more)
+    return len(people) >= MIN_PEOPLE_IN_CELL
 
 
 def elsewhere(venue: Venue, people: np.ndarray, calendar: Calendar) -> tuple[Network, pl.DataFrame]:
@@ -77,11 +97,7 @@ def peers_of(venue: Venue) -> tuple[QuerySet[Venue], int]:
     if venue.categories:
         alike = alike.filter(categories__overlap=venue.categories)
     for km in PEER_RADII_KM:
-        degrees = km / KM_PER_DEGREE / max(np.cos(np.radians(venue.lat)), 0.01)
-        indexed = Q()
-        for turn in (-360, 0, 360):  # the antimeridian is no border
-            indexed |= Q(location__dwithin=(Point(venue.lon + turn, venue.lat, srid=4326), degrees))
-        peers = alike.filter(indexed, location__distance_lte=(venue.location, Distance(km=km)))
+        peers = alike.filter(_near(venue.lat, venue.lon, km), location__distance_lte=(venue.location, Distance(km=km)))
         if peers.filter(visitor_count__gte=MIN_GROUP_SIZE)[:ENOUGH_PEERS].count() == ENOUGH_PEERS:
             break
     return peers, km
@@ -95,3 +111,14 @@ def stand_ins_for(venue: Venue) -> list[Venue]:
     away = distances_km(to_points([v.lat for v in peers], [v.lon for v in peers]), to_points(venue.lat, venue.lon))
     shared = [len({*other.categories} & {*venue.categories}) for other in peers]
     return [peers[index] for index in np.lexsort((away, np.negative(shared)))[:MAX_STAND_INS]]
+
+
+def _checkins(wanted: Q) -> QuerySet[CheckIn]:
+    erased = Tombstone.objects.filter(person_key__isnull=False).values("person_key")
+    return CheckIn.objects.filter(wanted).exclude(person__in=erased)
+
+
+def _near(lat: float, lon: float, km: float) -> Q:
+    """Match the venues within `km`, and some beyond, through the spatial index. The antimeridian is no border."""
+    degrees = km / KM_PER_DEGREE / max(np.cos(np.radians(lat)), 0.01)
+    return reduce(or_, (Q(location__dwithin=(Point(lon + turn, lat, srid=4326), degrees)) for turn in (-360, 0, 360)))

@@ -62,13 +62,13 @@ def times(rhythm: Rhythm, calendar: Calendar) -> str:
 
 def trade_area(venue: Venue, has_cells: bool, leading_cell: str | None) -> str:
     if not has_cells:
-        return "No area has enough of your customers to show."
+        return "No area has enough of your customers, and enough people in all, to show."
     return "Where your customers usually check in when they are not with you." + _leading_area(venue, leading_cell)
 
 
 def prospects(venue: Venue, has_cells: bool, leading_cell: str | None, by_similar_venues: bool) -> str:
     if not has_cells:
-        return "No area has enough likely new customers to show."
+        return "No area has enough likely new customers, and enough people in all, to show."
     liked = "places like yours nearby, since it suggests yours to too few" if by_similar_venues else "your venue"
     who = f"People nearby who had not been when the recommender was trained, and to whom it would suggest {liked}."
     return who + _leading_area(venue, leading_cell)

@@ -10,6 +10,7 @@ from apps.datasets.models import MIN_GROUP_SIZE
 from apps.insights import services
 from apps.jobs.waiting import StillWorking
 from apps.training.serving import NotTrained
+from apps.venues.crowds import MIN_PEOPLE_IN_CELL
 from apps.venues.ownership import venue_for
 from locpromo.errors import Refusal
 from locpromo.web.bars import bars
@@ -31,6 +32,7 @@ def _asked(request: SignedInRequest, key: int, ask: Callable[..., Any]) -> dict[
     """A whole page never waits for the worker. The parts that it then asks for do."""
     found = venue_for(request.user, key)
     context = {"venue": found, "dataset": found.dataset, "crowd": MIN_GROUP_SIZE}
+    context["min_people_in_cell"] = MIN_PEOPLE_IN_CELL
     try:
         patience = None if is_partial(request) else 0
         return context | {"found": ask(venue=found, user=request.user, patience=patience)}

@@ -5,6 +5,7 @@ from typing import Any
 
 import h3
 import numpy as np
+from django.db.models import F, FloatField, Func
 
 from apps.datasets.models import MIN_GROUP_SIZE
 from locpromo.engine.activity import find_homes
@@ -12,6 +13,8 @@ from locpromo.engine.influence import Site
 from locpromo.engine.network import Network
 
 RESOLUTION = 8
+# For `values_list`: a venue's position as two numbers, which are much quicker to read than a geometry.
+LAT_LON = [Func(F("location"), function=name, output_field=FloatField()) for name in ("ST_Y", "ST_X")]
 
 
 def cell_at(lat: float, lon: float) -> str:

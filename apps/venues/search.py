@@ -8,7 +8,7 @@ import polars as pl
 from django.contrib.gis.geos import MultiPolygon, Polygon
 from django.contrib.postgres.search import TrigramWordSimilarity
 from django.db import connection, transaction
-from django.db.models import F, FloatField, Func, Q, QuerySet, TextField
+from django.db.models import Q, QuerySet, TextField
 from django.db.models.expressions import RawSQL
 from rest_framework import serializers
 
@@ -152,8 +152,7 @@ def _as_seen_in(box: Area, venues: QuerySet[Venue], user: User | None) -> QueryS
     area = _polygons(*box)
     if sees_every_venue(user):
         return venues.filter(location__intersects=area)
-    lat, lon = (Func(F("location"), function=name, output_field=FloatField()) for name in ("ST_Y", "ST_X"))
-    small = venues.filter(visitor_count__lt=MIN_GROUP_SIZE).values_list("pk", lat, lon)
+    small = venues.filter(visitor_count__lt=MIN_GROUP_SIZE).values_list("pk", *cells.LAT_LON)
     cell_of = {key: cells.cell_at(*position) for key, *position in small}
     reached = {cell for cell in set(cell_of.values()) if area.intersects(_hexagon(cell))}
     keys = [key for key, cell in cell_of.items() if cell in reached]

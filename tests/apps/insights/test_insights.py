@@ -11,16 +11,17 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.datasets.access import with_id
-from apps.datasets.models import CheckIn, Person, Tombstone, Venue
+from apps.datasets.loading import load_network
+from apps.datasets.models import CheckIn, Dataset, Person, Tombstone, Venue
 from apps.datasets.services import add_tables
 from apps.datasets.storing import store
 from apps.datasets.tombstones import remember
-from apps.insights import jobs, sentences
+from apps.insights import jobs, reading, sentences
 from apps.insights.services import portrait_of, prospects_of
 from apps.insights.trends import Trend, trends_of
 from apps.jobs.models import Job
 from apps.jobs.services import submit_once
-from apps.venues import cells, claims
+from apps.venues import cells, claims, crowds
 from locpromo.engine.audience import Calendar, Rhythm
 from tests.support import PATIENCE, eventually
 from tests.towns import busiest, succeeded, tables
@@ -58,16 +59,54 @@ def cells_in(area):
 
 @pytest.fixture
 def small(name, site):
-    """Ten customers. Five have been to the gym, and four to the clinic."""
-    return tokyo(
-        name, at("cafe", range(10)) + at("gym", range(5), "2024-02-01") + at("clinic", range(5, 9), "2024-02-01")
-    )
+    """Ten customers. Five have been to the gym, among 20 others, and four to the clinic."""
+    gym = at("gym", [*range(5), *range(40, 60)], "2024-02-01")
+    return tokyo(name, at("cafe", range(10)) + gym + at("clinic", range(5, 9), "2024-02-01"))
 
 
 def test_only_places_with_a_crowd_are_named_or_mapped(small, cast):
     found = portrait(small, cast)
     assert [(other["name"], other["customers"]) for other in found["elsewhere"]["venues"]] == [(HOSTILE, 5)]
     assert cells_in(found["trade_area"]) == {cells.cell_at(35.70, 139.76)}
+
+
+def test_a_cell_of_five_customers_shows_only_once_twenty_people_are_seen_there(name, cast):
+    def trade_area(checkins):
+        return portrait(tokyo(name, checkins), cast)["trade_area"]
+
+    hidden = trade_area(at("cafe", range(10)) + at("clinic", range(5), "2024-02-01"))
+    assert not cells_in(hidden) and hidden["summary"].startswith("No area")
+    assert trade_area(at("clinic", range(20, 34))) == hidden  # 19 people
+    assert trade_area(at("clinic", [35], "2024-03-04")) == hidden  # the week under way does not count
+    assert cells_in(trade_area(at("clinic", [34]))) == {cells.cell_at(35.68, 139.80)}
+    bury(with_id(Person, Dataset.objects.get(name=name), "p34"))
+    assert trade_area([]) == hidden
+
+
+def test_a_hidden_cell_is_not_named_as_the_leading_area(name, cast):
+    gym = at("gym", [*range(20, 25), *range(40, 60)], "2024-02-01")
+    area = portrait(tokyo(name, at("cafe", range(1, 26)) + at("clinic", range(1, 20), "2024-02-01") + gym), cast)
+    assert cells_in(area["trade_area"]) == {cells.cell_at(35.70, 139.76)}
+    assert "the most of them" not in area["trade_area"]["summary"]
+
+
+def test_prospects_cells_need_twenty_people_too(village, cast):
+    venue = busiest(village)[0]
+    assert cells_in(prospects_of(venue=venue, user=cast.analyst, patience=PATIENCE))
+    visitors = CheckIn.objects.filter(dataset=village, venue=venue).values("person")
+    kept = Person.objects.filter(dataset=village).exclude(pk__in=visitors).values_list("pk", flat=True)[:19]
+    CheckIn.objects.filter(dataset=village).exclude(person__in=list(kept)).delete()  # the trained model keeps them
+    Job.objects.filter(dataset=village).update(key=None)
+    assert not cells_in(prospects_of(venue=venue, user=cast.analyst, patience=PATIENCE))
+
+
+def test_the_database_and_the_network_agree_on_which_cells_are_crowded(town, monkeypatch):
+    monkeypatch.setattr(reading, "CHECKINS_PER_READ", 7)
+    network, always = load_network(town), Calendar(date(2000, 1, 3), date(2200, 1, 6), ZoneInfo("UTC"))
+    every_cell = set(map(cells.cell_at, network.lat, network.lon))
+    crowded = {cell for cell in every_cell if crowds.is_crowded(network, cell)}
+    assert set() < crowded < every_cell
+    assert {cell for cell in every_cell if reading.is_crowded(town, cell, always)} == crowded
 
 
 def test_times_are_local(small, cast):

@@ -5,7 +5,7 @@ import statistics
 from calendar import day_name
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 
 import h3
 import pytest
@@ -58,6 +58,14 @@ def days_of(span, spans_back=0):
     until = datetime.strptime(last, "%d %B %Y") + timedelta(days=1)
     steps = (int(count or 1) * back for back in (spans_back + 1, spans_back))
     return [rows("SELECT (%s - %s * %s::interval)::date", until, step, length)[0][0] for step in steps]
+
+
+@cache
+def crowded_cells(dataset_id, zone, until):
+    query = f"""SELECT DISTINCT ST_Y(location), ST_X(location), person_id FROM datasets_checkin_{dataset_id}
+        JOIN datasets_venue_{dataset_id} AS v ON v.id = venue_id WHERE time AT TIME ZONE %s < %s"""
+    seen = {(h3.latlng_to_cell(lat, lon, 8), person) for lat, lon, person in rows(query, zone, until)}
+    return {cell for cell, people in Counter(cell for cell, _ in seen).items() if people >= 20}
 
 
 class Facts:
@@ -121,6 +129,12 @@ class Facts:
             *(self.customers, self.venue.pk, self.zone, self.until, self.venue.location.ewkt),
         )
         return Counter(h3.latlng_to_cell(*place, 8) for place in places)
+
+    @cached_property
+    def shown_cells(self):
+        """The same, in the cells where 20 people are seen."""
+        crowded = crowded_cells(self.venue.dataset_id, self.zone, self.until)
+        return {cell: customers for cell, customers in self.usual_cells.items() if cell in crowded}
 
     def similar_venues(self, km):
         query = f"""SELECT id FROM {self.venues}
@@ -223,20 +237,20 @@ def lull(facts, hour):
 
 
 # Customers count towards areas and other places five at a time, so up to four of them may be missing from those.
-@sentence(r"No area has enough of your customers to show\.")
+@sentence(r"No area has enough of your customers, and enough people in all, to show\.")
 def no_area(facts):
-    assert len(facts.customers) < 10 or max(facts.usual_cells.values()) < 5 + len(facts.customers) % 5
+    assert len(facts.customers) < 10 or max(facts.shown_cells.values(), default=0) < 5 + len(facts.customers) % 5
 
 
 @sentence(r"Where your customers usually check in when they are not with you\.")
 def some_area(facts):
-    assert max(facts.usual_cells.values()) >= 5
+    assert max(facts.shown_cells.values()) >= 5
 
 
 @sentence(r"The area with the most of them is (?:right around the venue|about {N} km to the ([a-z-]+))\.")
 def leading_area(facts, said_km, direction):
     (cell, most), (_, second) = facts.usual_cells.most_common(2)
-    assert most > second
+    assert most > second and cell in facts.shown_cells
     lat, lon = h3.cell_to_latlng(cell)
     query = "SELECT ST_Distance(a, b) / 1000, degrees(ST_Azimuth(a, b)) FROM (VALUES (%s::geography, %s::geography))"
     ((km, bearing),) = rows(query + " AS places (a, b)", facts.venue.location.ewkt, f"POINT({lon} {lat})")
@@ -311,7 +325,7 @@ def check_figures(portrait, facts):
     for other in portrait["elsewhere"]["venues"]:
         other_place(facts, str(other["customers"]), other["name"])
     for cell in portrait["trade_area"]["cells"]["features"]:
-        assert facts.usual_cells[cell["properties"]["cell"]] >= 5
+        assert facts.shown_cells[cell["properties"]["cell"]] >= 5
     if figures := portrait["peers"]["standing"]:
         own, theirs = (facts.customers_of(venues, facts.span) for venues in ([facts.venue.pk], facts.peers))
         median = statistics.median(people for people, _ in theirs)
@@ -345,7 +359,8 @@ def test_every_sentence_about_every_venue_is_true_of_the_database(city):
 
 def test_the_area_named_for_new_customers_is_the_darkest_on_its_map(town, cast):
     pattern = (
-        r"No area has enough likely new customers to show\.|People nearby who had not been when the recommender was"
+        r"No area has enough likely new customers, and enough people in all, to show\."
+        r"|People nearby who had not been when the recommender was"
         r" trained, and to whom it would suggest (?:your venue|(places like yours nearby), since it suggests yours to"
         r" too few)\.(?: The area with the most of them is (right around the venue|about \d+ km to the [a-z-]+)\.)?"
     )
