@@ -45,7 +45,7 @@ class TokenForm(forms.Form):
         return self.cleaned_data["name"]
 
 
-class AddressForm(PasswordResetForm):
+class ForgotPasswordForm(PasswordResetForm):
     def get_users(self, email: str) -> QuerySet[User]:
         """Include those with no password yet, whose invitation may have expired."""
         return User.objects.filter(email__iexact=email, is_active=True)

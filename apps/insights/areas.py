@@ -9,9 +9,9 @@ from apps.datasets.models import MIN_GROUP_SIZE, Venue
 from apps.insights import reading
 from apps.venues import cells
 from locpromo.engine.audience import ERROR_RATE
-from locpromo.engine.chance import clear_leader
 from locpromo.engine.influence import Site
 from locpromo.engine.network import Network
+from locpromo.engine.significance import clear_leader
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def area_of(network: Network, venue: Venue, people: np.ndarray, weights: np.ndar
     A cell needs `MIN_GROUP_SIZE` of them, and must be crowded, or an owner could tell who those few are.
     """
     site, calendar = site_of(network, venue), reading.calendar_of(venue)
-    heads, worth = (cells.crowded_cells(network, site, people, each) for each in (np.ones(len(people)), weights))
+    heads, worth = (cells.weights_by_cell(network, site, people, each) for each in (np.ones(len(people)), weights))
     shown = {cell: weight for cell, weight in worth.items() if reading.is_crowded(venue.dataset, cell, calendar)}
     leader = clear_leader(heads, MIN_GROUP_SIZE - 1, ERROR_RATE)  # a cell that is not counted may hold that many
-    return Area(cells.shaded(shown), leader if leader in shown and shown[leader] == max(shown.values()) else None)
+    return Area(cells.shaded_map(shown), leader if leader in shown and shown[leader] == max(shown.values()) else None)

@@ -104,4 +104,4 @@ def _follower_cells(network: Network, site: Site, seeds: list[int], forecast: se
     """Only the seeds' own friends count towards a cell's crowd."""
     friends = np.flatnonzero(np.isin(forecast.people, network.friends[seeds].indices)) if seeds else np.array([], int)
     likeliest = friends[np.argsort(-forecast.chance[friends], kind="stable")[:MAPPED_FRIENDS]]
-    return cells.crowded_cells(network, site, forecast.people[likeliest], forecast.chance[likeliest])
+    return cells.weights_by_cell(network, site, forecast.people[likeliest], forecast.chance[likeliest])

@@ -138,7 +138,7 @@ def present(job: Job, *, venue: Venue, run: Run, options: PlanOptions, take_up: 
         best_connected=shown(found["best_connected"]),
         curve=curve,
         paying_seeds=int(np.argmax(profits)),
-        followers=cells.shaded(found["followers"]),
+        followers=cells.shaded_map(found["followers"]),
         # An exact count would show, by an exclusion, whether one person is in the pool.
         pool_size=max(roughly(found["pool_size"]), k) if for_owner else found["pool_size"],
         radius_km=found["radius_km"],

@@ -17,7 +17,7 @@ from apps.jobs import services
 from apps.jobs.models import Job, JobStatus
 from apps.privacy import copies, jobs
 from apps.training import rebuilding
-from apps.venues.models import Alias
+from apps.venues.models import Pseudonym
 from locpromo.errors import Refusal, TryAgain
 
 RETRY_AFTER = timedelta(hours=6)
@@ -97,7 +97,7 @@ def _erase_person(person: Person, user: User | None) -> Job:
         Tombstone, dataset.name, person.external_id, person_key=person.pk, data_version=dataset.version + 1
     )
     forget_person(person.pk)
-    Alias.objects.filter(person=person).delete()
+    Pseudonym.objects.filter(person=person).delete()
     _delete_rows(dataset, person)
     copies.delete_made_from(dataset)
     record(Action.ERASURE, by=user, subject=dataset, detail="One person.")

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable
 
 from apps.datasets.models import Venue
-from apps.venues.models import Alias
+from apps.venues.models import Pseudonym
 from locpromo.errors import Refusal
 
 COLOURS = """Amber Apricot Aqua Azure Bronze Cedar Cherry Cobalt Copper Coral Crimson Denim Emerald Fern Ginger Golden
@@ -19,15 +19,17 @@ def aliases_of(venue: Venue, person_keys: Iterable[int]) -> dict[int, str]:
     """Each person's name at this venue, made on first use."""
     wanted = set(person_keys)
     while True:
-        names = dict(Alias.objects.filter(venue=venue, person__in=wanted).values_list("person", "name"))
-        if not (missing := wanted - names.keys()):
+        names = dict(Pseudonym.objects.filter(venue=venue, person__in=wanted).values_list("person", "name"))
+        if not (missing := sorted(wanted - names.keys())):
             return names
-        new = [Alias(dataset_id=venue.dataset_id, venue=venue, person_id=key, name=_draw()) for key in sorted(missing)]
-        Alias.objects.bulk_create(new, ignore_conflicts=True)  # a name that is taken is drawn again
+        new = [
+            Pseudonym(dataset_id=venue.dataset_id, venue=venue, person_id=key, name=_draw()) for key in sorted(missing)
+        ]
+        Pseudonym.objects.bulk_create(new, ignore_conflicts=True)  # a name that is taken is drawn again
 
 
 def people_called(venue: Venue, names: list[str]) -> list[int]:
-    keys = dict(Alias.objects.filter(venue=venue, name__in=names).values_list("name", "person"))
+    keys = dict(Pseudonym.objects.filter(venue=venue, name__in=names).values_list("name", "person"))
     if unknown := [name for name in names if name not in keys]:
         raise Refusal(f"{unknown[0]} is not someone who has been suggested for this venue.")
     return [keys[name] for name in names]

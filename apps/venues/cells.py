@@ -26,7 +26,7 @@ def centre(cell: str) -> list[float]:
     return [round(degrees, 5) for degrees in reversed(h3.cell_to_latlng(cell))]
 
 
-def crowded_cells(network: Network, site: Site, people: np.ndarray, worth: np.ndarray) -> dict[str, float]:
+def weights_by_cell(network: Network, site: Site, people: np.ndarray, worth: np.ndarray) -> dict[str, float]:
     """The total worth of distinct people in each cell where a crowd of them is usually seen."""
     heads: Counter[str] = Counter()
     weights: dict[str, float] = {}
@@ -38,7 +38,7 @@ def crowded_cells(network: Network, site: Site, people: np.ndarray, worth: np.nd
     return {cell: weight for cell, weight in weights.items() if heads[cell] >= MIN_GROUP_SIZE}
 
 
-def shaded(weights: dict[str, float]) -> dict[str, Any]:
+def shaded_map(weights: dict[str, float]) -> dict[str, Any]:
     """GeoJSON with each cell's `level` from 1 to 4. Exact weights would show one person's coming or going."""
     most = max(weights.values(), default=0) or 1
     features = [feature(cell, level=min(1 + int(4 * weights[cell] / most), 4)) for cell in sorted(weights)]

@@ -44,7 +44,7 @@ class Claim(models.Model):
         return f"{self.owner} for {self.name}"
 
 
-class Alias(models.Model):
+class Pseudonym(models.Model):
     """The random name under which one venue's owners know a person. Having one means having been offered to them."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="+")
@@ -53,7 +53,6 @@ class Alias(models.Model):
     name = models.CharField(max_length=40)
 
     class Meta:
-        verbose_name_plural = "aliases"
         constraints = [
             models.UniqueConstraint(fields=["venue", "person"], name="alias_per_person"),
             models.UniqueConstraint(fields=["venue", "name"], name="alias_per_name"),

@@ -13,8 +13,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from locpromo.engine.chance import chance_range, counts_by
 from locpromo.engine.network import SECONDS_PER_DAY
+from locpromo.engine.significance import chance_range, counts_by
 
 UNITS = {"week": "w", "month": "mo", "quarter": "q"}
 PERIODS = 12

@@ -151,7 +151,7 @@ def revoke_token(world):
     return Action(user, "/account/", button("Revoke"), logged("token", user), "no longer works", "no longer there")
 
 
-@posts_to("accounts:team")
+@posts_to("accounts:index")
 def invite_someone(world):
     effects, typed = logged("role", world.admin), {"username": f"0-{world.name}"}
     return Action(world.admin, "/accounts/", button("Invite"), effects, "/password/", "already exists", typed)

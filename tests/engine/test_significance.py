@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from locpromo.engine.chance import chance_range, clear_leader
+from locpromo.engine.significance import chance_range, clear_leader
 
 
 @pytest.mark.parametrize("tail", [0.001, 0.025, 0.2])

@@ -27,7 +27,7 @@ def index(request: SignedInRequest) -> HttpResponse:
     mail = services.invitation_mail(page.rows) if has_mail_server() else {}
     accounts = [(account, mail.get(account.pk)) for account in page.rows]
     context = {"form": form, "roles": Role.choices, "page": page, "accounts": accounts}
-    return render(request, "accounts/team.html", context)
+    return render(request, "accounts/index.html", context)
 
 
 @for_admins
@@ -43,7 +43,7 @@ def change(request: SignedInRequest, account: int) -> HttpResponse:
     state = "can sign in" if user.is_active else "is shut out"
     messages.success(request, f"{user} is an {user.role}, and {state}.")
     # An admin who has just given up the role cannot see this page any more.
-    return redirect("home" if user == request.user and not user.is_admin else "accounts:team")
+    return redirect("home" if user == request.user and not user.is_admin else "accounts:index")
 
 
 @for_admins
@@ -59,4 +59,4 @@ def _invite(request: SignedInRequest, user: User) -> HttpResponse:
     if user.email and has_mail_server():
         caption += " Their row says how the mail to them is getting on."
     show_secret(request, caption, link)
-    return redirect("accounts:team")
+    return redirect("accounts:index")

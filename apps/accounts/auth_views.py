@@ -11,7 +11,7 @@ from django.utils.decorators import method_decorator
 from django.views.generic import FormView
 
 from apps.accounts import services
-from apps.accounts.forms import AddressForm
+from apps.accounts.forms import ForgotPasswordForm
 from apps.outbox.services import has_mail_server
 from locpromo.web import rates
 
@@ -34,10 +34,10 @@ class SignIn(views.LoginView):
 
 @method_decorator(login_not_required, name="dispatch")
 class ForgotPassword(FormView):
-    form_class = AddressForm
+    form_class = ForgotPasswordForm
     template_name = "accounts/forgot.html"
 
-    def form_valid(self, form: AddressForm) -> HttpResponse:
+    def form_valid(self, form: ForgotPasswordForm) -> HttpResponse:
         rates.spend("password resets", rates.client_address(self.request))
         for user in form.get_users(form.cleaned_data["email"]):
             services.mail_password_reset(user)
