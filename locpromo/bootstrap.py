@@ -80,17 +80,11 @@ def ready() -> Iterator[None]:
     with connected():
         migrate()
         from apps.jobs.services import recover_lost_jobs
-        from apps.jobs.waiting import command_runner
         from locpromo import storage
-        from locpromo.cli import terminal
 
         recover_lost_jobs()
         storage.sweep()
-        previous = command_runner.set(terminal.run_first)
-        try:
-            yield
-        finally:
-            command_runner.reset(previous)
+        yield
 
 
 def manage(argv: list[str]) -> None:

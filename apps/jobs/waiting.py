@@ -1,7 +1,5 @@
 """Waiting for a job, in a request or a command."""
 
-from collections.abc import Callable
-from contextvars import ContextVar
 from typing import Any
 
 from django.conf import settings
@@ -10,9 +8,6 @@ from apps.jobs.kinds import JobKind
 from apps.jobs.models import Job, JobStatus
 from apps.jobs.services import submit_once, wait
 from locpromo.errors import Refusal, TryAgain
-
-# A command sets this to a function that sees a job through. Where a request is told to come back, a command waits.
-command_runner: ContextVar[Callable[[Job], Job] | None] = ContextVar("command_runner", default=None)
 
 
 class StillWorking(TryAgain):

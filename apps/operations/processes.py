@@ -99,7 +99,7 @@ def _start_chores(worker: Any) -> None:
     from apps.training.serving import keep_warm
 
     def keep_serving() -> None:
-        keep_warm(lists=True)
+        keep_warm(refresh_overlays=True)
 
     keep_doing(keep_serving, settings.JOB_TIMEOUT / 6)
     keep_doing(storage.sweep, settings.JOB_TIMEOUT / 2)

@@ -49,7 +49,7 @@ def _hold_or_go_live(job: Job, run: Run, findings: list[gate.Check]) -> Outcome:
     else:
         rollout.go_live(run, job.created_by)
         summary = f"{run} is live, trained on {run.checkins:,} check-ins."
-    rollout.prune(run.dataset)
+    rollout.prune(run.dataset, job.created_by)
     details = {"run": run.pk, "outcome": "held" if reasons else "live", "reasons": reasons}
     notes = [finding.text for finding in findings]
     return commit_result(job, Outcome(summary, notes, ("training:runs", run.dataset.name), details))

@@ -109,9 +109,10 @@ class ScoresView(InDataset, APIView):
     def post(self, request: Request, dataset: str) -> Response:
         """How likely each friend is to follow each seed to each venue."""
         rates.spend("scores", request.user.pk)
-        found, asked = self.dataset, checked(ScoresSerializer, request.data)
+        asked = checked(ScoresSerializer, request.data)
         table = pl.DataFrame(asked["rows"], dict.fromkeys(scoring.COLUMNS, pl.String)).with_row_index("line", 1)
-        return Response({"rows": scoring.score(dataset=found, table=table, model=asked.get("model")).to_dicts()})
+        scored = scoring.score(dataset=self.dataset, table=table, model=asked.get("model"))
+        return Response({"rows": scored.to_dicts()})
 
 
 class ParameterSerializer(serializers.Serializer):

@@ -25,8 +25,8 @@ class LoadedRun:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._folder = integrity.sound_folder(run)
-        self._state, self._checked_at = integrity.state_of(self._folder), time.monotonic()
+        self._folder = integrity.verified_folder(run)
+        self._state, self._checked_at = integrity.stat_digest(self._folder), time.monotonic()
         try:
             self.models: dict[str, Any] = store.load(self._folder)
         except FileNotFoundError:  # a rebuild has just replaced them
@@ -36,14 +36,15 @@ class LoadedRun:
         self._overlay = Overlay(run, self.network)
 
     def is_intact(self) -> bool:
-        """Whether the files are as they were. A write to a mapped file would change the model in memory too."""
+        """Say whether the files are as they were. A write to a mapped file would change the model in memory too."""
         if time.monotonic() - self._checked_at > RECHECK_SECONDS:
-            if integrity.state_of(self._folder) != self._state:
+            if integrity.stat_digest(self._folder) != self._state:
                 return False
             self._checked_at = time.monotonic()
         return True
 
     def model(self, task: str, name: str | None) -> Any:
+        """Return the task's model of this name, or its default one."""
         return self.models[model_key(self.run, task, name)]
 
     def live(self, dataset: Dataset) -> LiveOverlay | None:
@@ -68,7 +69,7 @@ class RunCache:
         self._loading: dict[int, threading.Lock] = {}  # by data set, so that one download delays no other
 
     def get(self, run: Run, in_use: bool = True) -> LoadedRun:
-        """The run's models, loaded if need be. Unless they are `in_use`, they push no other data set's out."""
+        """Return the run's models, loaded if need be. Unless they are `in_use`, they push no other data set's out."""
         key = run.dataset_id
         with self._loading.setdefault(key, threading.Lock()):
             loaded = self._runs.get(key)
@@ -84,10 +85,12 @@ class RunCache:
             return loaded
 
     def dataset_ids(self) -> set[int]:
+        """List the data sets that have a run in memory."""
         with self._guard:
             return set(self._runs)
 
     def drop(self, dataset_id: int) -> None:
+        """Let go of a data set's run."""
         with self._guard:
             self._runs.pop(dataset_id, None)
 

@@ -25,7 +25,7 @@ class NoCheckIns(Refusal):
         super().__init__(f"{dataset} has no check-ins to learn from.")
 
 
-def fit_run(job: Job, dataset: Dataset, progress: Progress, seed: int, parameters: catalogue.Parameters) -> Run:
+def fit_run(job: Job, dataset: Dataset, progress: Progress, random_seed: int, parameters: catalogue.Parameters) -> Run:
     """Fit the served models on all the data, and store them as a new run. It is not live yet."""
     of_earlier_attempt = Run.objects.filter(job=job)
     of_earlier_attempt.unservable().filter(deployment=None).delete()
@@ -33,14 +33,14 @@ def fit_run(job: Job, dataset: Dataset, progress: Progress, seed: int, parameter
         return run
     dataset.refresh_from_db()
     run = Run(job=job, dataset=dataset, data_version=dataset.version, high_water_marks=dataset.high_water_marks)
-    run.seed, run.parameters = seed, parameters
+    run.seed, run.parameters = random_seed, parameters
     build_files(run, progress)
     run.save()  # should this fail, it may yet have been committed, so the files are left for the sweep
     return run
 
 
 def network_of(run: Run) -> Network:
-    """The rows that the run is trained on: those up to its marks, less whoever has been erased."""
+    """Load the rows that the run is trained on: those up to its high-water marks, less whoever has been erased."""
     dataset = copy(run.dataset)
     dataset.high_water_marks = run.high_water_marks
     return load_network(dataset)
@@ -76,4 +76,4 @@ def build_files(run: Run, progress: Progress) -> None:
         progress(0.97, "Saving the models")
         run.token, run.signature, run.checksums = uuid4(), code_signature(), integrity.checksums_of(folder)
         storage.put_folder(folder, run.folder)
-    integrity.vouch_for(run)
+    integrity.mark_verified(run)

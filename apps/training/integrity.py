@@ -16,6 +16,7 @@ class Damaged(Exception):
 
 
 def checksums_of(folder: Path) -> dict[str, str]:
+    """Compute the SHA-256 of each file in a folder, by name."""
     checksums = {}
     for path in folder.iterdir():
         with path.open("rb") as file:
@@ -23,48 +24,48 @@ def checksums_of(folder: Path) -> dict[str, str]:
     return checksums
 
 
-def state_of(folder: Path) -> str:
-    """It changes with any write to the folder's files, and takes no reading of them."""
+def stat_digest(folder: Path) -> str:
+    """Digest the names, sizes and times of a folder's files. Any write changes it, and no file is read."""
     try:
-        found = sorted((entry.name, (s := entry.stat()).st_size, s.st_ctime_ns) for entry in os.scandir(folder))
+        stats = sorted((entry.name, (s := entry.stat()).st_size, s.st_ctime_ns) for entry in os.scandir(folder))
     except FileNotFoundError:
         return "missing"
-    return hashlib.sha256(repr(found).encode()).hexdigest()
+    return hashlib.sha256(repr(stats).encode()).hexdigest()
 
 
-def sound_folder(run: Run) -> Path:
-    """The run's files on this machine. A damaged copy of what is in a bucket is fetched again."""
+def verified_folder(run: Run) -> Path:
+    """Return the run's folder on this machine, or raise `Damaged`. A damaged copy from a bucket is fetched again."""
     for _ in range(1 if storage.is_local() else 2):
         with suppress(FileNotFoundError):
-            if _is_sound(run, folder := storage.local_folder(run.folder)):
+            if _verify(run, folder := storage.local_folder(run.folder)):
                 return folder
         storage.drop_copy(run.folder)
     raise Damaged
 
 
-def vouch_for(run: Run) -> None:
-    """Spare the first load its check, where the files that were just summed have only been moved."""
+def mark_verified(run: Run) -> None:
+    """Spare the first load its check, since the files that were just summed have only been moved."""
     if storage.is_local():
-        _remember(run, state_of(storage.local_folder(run.folder)))
+        _write_stamp(run, stat_digest(storage.local_folder(run.folder)))
 
 
-def _is_sound(run: Run, folder: Path) -> bool:
-    state = state_of(folder)
+def _verify(run: Run, folder: Path) -> bool:
+    state = stat_digest(folder)
     with suppress(OSError, ValueError):
-        if _note(run).read_text() == f"{run.token} {state}":
+        if _stamp_path(run).read_text() == f"{run.token} {state}":
             return True
     if not run.checksums.items() <= checksums_of(folder).items():
         return False
-    _remember(run, state)
+    _write_stamp(run, state)
     return True
 
 
-def _remember(run: Run, state: str) -> None:
+def _write_stamp(run: Run, state: str) -> None:
     with suppress(OSError):  # a full disk must not stop serving
-        _note(run).parent.mkdir(exist_ok=True)
-        _note(run).write_text(f"{run.token} {state}")
+        _stamp_path(run).parent.mkdir(exist_ok=True)
+        _stamp_path(run).write_text(f"{run.token} {state}")
 
 
-def _note(run: Run) -> Path:
-    """One for each data set, so that notes do not pile up. It names the run that it is about."""
+def _stamp_path(run: Run) -> Path:
+    """Name the file that says which run was verified. Each data set has one, so that they do not pile up."""
     return settings.HOME / "checked" / str(run.dataset_id)

@@ -23,13 +23,15 @@ class RunStatus(models.TextChoices):
 
 class RunQuerySet(AnalystsQuerySet):
     def live(self) -> Self:
+        """Keep the runs that are deployed: one at most for each data set."""
         return self.filter(deployment__isnull=False)
 
     def servable(self) -> Self:
-        """Those that have files which this code can read."""
+        """Keep the runs whose files this code can read."""
         return self.filter(signature=code_signature())
 
     def unservable(self) -> Self:
+        """Keep the runs whose files are outdated, damaged or deleted."""
         return self.exclude(signature=code_signature())
 
 
@@ -43,7 +45,7 @@ class Run(models.Model):
     data_version = models.PositiveBigIntegerField()
     high_water_marks = models.JSONField(help_text="The data set's marks. Rows past them arrived later.")
     checkins = models.PositiveBigIntegerField()
-    seed = models.PositiveIntegerField()
+    seed = models.PositiveIntegerField()  # the random seed, under the name that the API and the commands give it
     parameters = models.JSONField(default=dict, help_text="By model, where they differ from the defaults.")
     facts = models.JSONField(default=dict, help_text="What each model learned.")
     inferred_ties = models.PositiveIntegerField(null=True, help_text="Set where the data has no friend list.")
@@ -57,6 +59,8 @@ class Run(models.Model):
         null=True, help_text="The data set's version when they were made. Null once they are deleted."
     )
     rebuild_job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+", help_text="Until it succeeds.")
+    damage_count = models.PositiveSmallIntegerField(default=0, help_text="How often they were found damaged.")
+    damaged_at = models.DateTimeField(null=True, help_text="The latest such time.")
 
     objects = RunQuerySet.as_manager()
 
@@ -84,11 +88,12 @@ class Run(models.Model):
 
     @property
     def tuning(self) -> str:
+        """Describe the random seed and the parameters that differ from the defaults."""
         return ", ".join([f"seed {self.seed}", *parameters_in_words(self.parameters)])
 
     @property
     def objection(self) -> str:
-        """Why it should not go live without a second thought, or nothing."""
+        """Say why the run should not go live without a second thought. Blank if nothing is against it."""
         if self.status == RunStatus.HELD:
             return " ".join([f"{self} was held.", *self.held_because])
         return f"{self} has not been checked." if self.status == RunStatus.UNCHECKED else ""
@@ -106,13 +111,13 @@ class Deployment(models.Model):
 
 
 def parameters_in_words(parameters: dict[str, dict[str, float]]) -> list[str]:
-    """Such as "recommend.lore.decay = 0.5"."""
+    """Spell out each parameter, as in "recommend.lore.decay = 0.5"."""
     return [f"{key}.{name} = {value:g}" for key, values in parameters.items() for name, value in values.items()]
 
 
 @cache
 def code_signature() -> str:
-    """What a run's files must have been made by. The engine is imported only now, since most commands need none."""
+    """Digest the layout of the models that this code stores. It imports the engine, which few commands need."""
     from locpromo.engine import catalogue
 
     return catalogue.signature()

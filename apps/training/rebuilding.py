@@ -34,9 +34,8 @@ def rebuild(run: Run, progress: Progress, user: User | None) -> bool:
     except NoCheckIns:
         _delete(run, user)
         return False
-    if (
-        run.high_water_marks == dataset.high_water_marks
-    ):  # erasures and corrected venues were all that had changed, and it has those now
+    # Erasures and corrected venues were then all that had changed, and the new files have those.
+    if run.high_water_marks == dataset.high_water_marks:
         run.data_version = dataset.version
     run.rebuild_job = None
     with transaction.atomic():
@@ -59,7 +58,7 @@ def discard_files(dataset: Dataset, runs: RunQuerySet) -> None:
 
 
 def runs_that_know_erased_people(dataset: Dataset) -> RunQuerySet:
-    """Those whose files were made before someone was erased."""
+    """List the runs whose files were made before someone was erased."""
     erased = Tombstone.objects.filter(dataset_name=dataset.name, person_key__gte=dataset.key(0))
     return dataset.runs.filter(Exists(erased.filter(data_version__gt=OuterRef("built_at_version"))))
 

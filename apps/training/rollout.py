@@ -37,10 +37,13 @@ def hold(run: Run, reasons: list[str], user: User | None) -> None:
 
 
 @transaction.atomic
-def prune(dataset: Dataset, keep: int = RUNS_KEPT) -> None:
+def prune(dataset: Dataset, user: User | None, keep: int = RUNS_KEPT) -> None:
     """Delete all but the live run and the latest few. Held runs never push out those to roll back to."""
     lock(dataset)
     numbers = dataset.runs.values_list("pk", flat=True)
     accepted = numbers.filter(status=RunStatus.ACCEPTED)[:keep]
     held = numbers.filter(status=RunStatus.HELD)[: min(keep, HELD_RUNS_KEPT)]
-    dataset.runs.filter(deployment=None).exclude(pk__in=[*accepted, *held]).delete()
+    if pruned := list(numbers.filter(deployment=None).exclude(pk__in=[*accepted, *held]).reverse()):
+        dataset.runs.filter(pk__in=pruned).delete()
+        detail = f"Pruned {', '.join(f'Run {number}' for number in pruned)}, since only the latest runs are kept."
+        record(Action.TRAINING, by=user, subject=dataset, detail=detail)

@@ -44,7 +44,7 @@ def start_training(
 
 
 def model_jobs(dataset: Dataset) -> JobQuerySet:
-    """The jobs that make or rebuild the data set's runs, whichever app they belong to."""
+    """List the jobs that make or rebuild the data set's runs, whichever app they belong to."""
     return dataset.jobs.filter(lane=MODELS_LANE.format(dataset=dataset))
 
 
@@ -77,7 +77,7 @@ def make_live(
 
 
 def run_before_live(dataset: Dataset) -> Run:
-    """The run to roll back to: the one before the live one, passing over those that were held."""
+    """Find the run to roll back to: the one before the live one, passing over those that were held."""
     live = dataset.runs.live().first()
     if live and (run := dataset.runs.filter(pk__lt=live.pk, status=RunStatus.ACCEPTED).first()):
         return run

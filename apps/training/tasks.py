@@ -5,5 +5,6 @@ from apps.training import readiness, serving
 
 @shared_task
 def load_live_models() -> None:
+    """Start the rebuilds that are needed, and load the live runs into this worker."""
     readiness.start_rebuilds()
     serving.keep_warm()

@@ -3,27 +3,23 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
-from rest_framework import serializers
 
 from apps.accounts.permissions import for_analysts
 from apps.datasets.access import dataset_for
 from apps.training import readiness, services, serving
-from apps.training.api import GoLiveSerializer
+from apps.training.forms import GoLiveForm
 from apps.training.models import Run
 from locpromo.engine import catalogue
 from locpromo.errors import Link, Refusal
-from locpromo.web.inputs import checked
+from locpromo.web.forms import cleaned
 from locpromo.web.pages import SignedInRequest
-
-
-class GoLiveForm(GoLiveSerializer):
-    shown_live = serializers.IntegerField(required=False)
 
 
 @for_analysts
 def runs(request: SignedInRequest, dataset: str) -> HttpResponse:
-    found = dataset_for(request.user, dataset)
-    live = serving.live_run(found)
+    """Show the live run's models, the job under way and the runs that are kept."""
+    shown = dataset_for(request.user, dataset)
+    live = serving.live_run(shown)
     models = [
         {
             "recipe": recipe,
@@ -34,14 +30,14 @@ def runs(request: SignedInRequest, dataset: str) -> HttpResponse:
         for key, recipe in catalogue.MODELS.items()
         if live and key in live.facts
     ]
-    jobs = services.model_jobs(found)
+    jobs = services.model_jobs(shown)
     context = {
-        "dataset": found,
+        "dataset": shown,
         "live": live,
         "problem": readiness.problem_of(live) if live and not live.is_servable else "",
         "models": models,
         "job": jobs.unfinished().last() or jobs.first(),
-        "runs": found.runs.select_related("job"),
+        "runs": shown.runs.select_related("job"),
     }
     return render(request, "training/runs.html", context)
 
@@ -49,20 +45,22 @@ def runs(request: SignedInRequest, dataset: str) -> HttpResponse:
 @for_analysts
 @require_POST
 def train(request: SignedInRequest, dataset: str) -> HttpResponse:
-    found = dataset_for(request.user, dataset)
-    services.start_training(dataset=found, user=request.user, defaults="defaults" in request.POST, join_running=True)
-    return redirect("training:runs", found.name)
+    """Start a training, or join the one under way."""
+    shown = dataset_for(request.user, dataset)
+    services.start_training(dataset=shown, user=request.user, defaults="defaults" in request.POST, join_running=True)
+    return redirect("training:runs", shown.name)
 
 
 @for_analysts
 @require_POST
 def go_live(request: SignedInRequest, run: int) -> HttpResponse:
-    if not (found := Run.objects.visible_to(request.user).filter(pk=run).first()):
+    """Roll back or forward to a run."""
+    if not (chosen := Run.objects.visible_to(request.user).filter(pk=run).first()):
         message = f"Run {run} is no longer kept, so nothing was changed."
         raise Refusal(message, next_step=Link("See the data sets", reverse("datasets:index")))
-    asked = checked(GoLiveForm, request.POST)
-    if services.make_live(dataset=found.dataset, number=run, user=request.user, **asked):
-        messages.info(request, f"{found} is being rebuilt, and goes live when that is done.")
+    asked = cleaned(GoLiveForm(request.POST))
+    if services.make_live(dataset=chosen.dataset, number=run, user=request.user, **asked):
+        messages.info(request, f"{chosen} is being rebuilt, and goes live when that is done.")
     else:
-        messages.success(request, f"{found} is live.")
-    return redirect("training:runs", found.dataset.name)
+        messages.success(request, f"{chosen} is live.")
+    return redirect("training:runs", chosen.dataset.name)

@@ -34,12 +34,12 @@ def seeds(
     asked = {"k": k, "pool": pool, "radius_km": radius_km, "pin": pin, "exclude": exclude, "skip_days": skip_days}
     with ready():
         from apps.campaigns.planner import plan_in_foreground
-        from apps.datasets.access import named_dataset, with_id
+        from apps.datasets.access import with_id
         from apps.datasets.models import Venue
         from apps.planning.options import PlanOptions
 
         options = PlanOptions.read(terminal.given(**asked, model=model))
-        plan = plan_in_foreground(venue=with_id(Venue, named_dataset(name), venue_id), options=options)
+        plan = plan_in_foreground(venue=with_id(Venue, terminal.servable_dataset(name), venue_id), options=options)
     terminal.say(*plan.warnings)
     terminal.show(plan.table(), form)
 
@@ -53,11 +53,10 @@ def score(
 ) -> None:
     """Add to each row the model's score, and the chance that the friend follows the seed within 30 days."""
     with ready():
-        from apps.datasets.access import named_dataset
         from apps.training import scoring
         from locpromo.intake.reading import Source, read_columns
 
-        dataset = named_dataset(name)
+        dataset = terminal.servable_dataset(name)
         table = read_columns(Source(file, file.name), scoring.COLUMNS)
         scores = scoring.score(dataset=dataset, table=table, model=model, place=f"{file.name}, line")
         terminal.say(*_caveats(dataset))
@@ -88,13 +87,13 @@ def recommend(
     if not everyone and user_id is None and not near:
         raise Refusal("Give a USER_ID, or --all, or --near LAT,LON for a newcomer.")
     with ready():
-        from apps.datasets.access import named_dataset, with_id
+        from apps.datasets.access import with_id
         from apps.datasets.models import Person
         from apps.recommendations import jobs, services
         from apps.training.serving import run_to_serve
         from locpromo.web.inputs import checked
 
-        dataset = named_dataset(name)
+        dataset = terminal.servable_dataset(name)
         query = checked(
             services.FilteredListSerializer, terminal.given(k=k, model=model, unfiltered=unfiltered) | filters
         )

@@ -15,6 +15,7 @@ from locpromo.progress import Progress, silent
 if TYPE_CHECKING:
     import polars as pl
 
+    from apps.datasets.models import Dataset
     from apps.jobs.models import Job
 
 # Users' text must not be able to send commands to the terminal.
@@ -94,6 +95,17 @@ def run_first(job: "Job") -> "Job":
     """Run a job that the user did not ask for but has to wait for, and say so before it begins."""
     say(f"This job has to be done first: {job}.")
     return run(job)
+
+
+def servable_dataset(name: str) -> "Dataset":
+    """Find a data set for a command that asks its models. A live run that cannot be served is rebuilt here first."""
+    from apps.datasets.access import named_dataset
+    from apps.training.serving import load_or_start_rebuild
+
+    dataset = named_dataset(name)
+    if job := load_or_start_rebuild(dataset):
+        run_first(job)
+    return dataset
 
 
 def rebuild_models() -> None:

@@ -1,10 +1,10 @@
 """However a job ends, `job_ended` says so once."""
 
 import logging
+from dataclasses import dataclass
 from datetime import timedelta
 
 import pytest
-from django.db import transaction
 from django.utils import timezone
 
 from apps.audit.models import Event
@@ -13,19 +13,19 @@ from apps.jobs.models import Job
 from apps.jobs.signals import job_ended
 from locpromo.errors import Refusal
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
-def endings(site):
-    """The statuses announced in this process. Nothing is committed, so that the site's workers keep out of it."""
+def endings():
+    """The statuses announced in this process."""
     heard = []
 
     def listen(job, **kwargs):
         heard.append((job.title, job.status))
 
     job_ended.connect(listen)
-    with transaction.atomic():
-        yield lambda: [status for title, status in heard if title == "Ours"]
-        transaction.set_rollback(True)
+    yield lambda: [status for title, status in heard if title == "Ours"]
     job_ended.disconnect(listen)
 
 
@@ -86,6 +86,21 @@ def test_the_log_never_quotes_what_a_job_failed_on(endings, fault, monkeypatch, 
     with caplog.at_level(logging.INFO):
         runner.run(job_with(kind="jobs.work").pk)
     assert "Failed after" in caplog.text and user_id not in caplog.text
+
+
+def test_a_dataclass_among_the_parameters_reaches_the_job_as_one(monkeypatch):
+    @dataclass
+    class Span:
+        days: tuple[int, int]
+
+    def work(job, progress, span: Span):
+        return kinds.Outcome(repr(span.days))
+
+    monkeypatch.setitem(kinds._kinds, "jobs.work", kind := kinds.JobKind("jobs.work", work, "long", False, False, ""))
+    job = services.submit(kind, {"span": Span((1, 2))}, title="Ours", user=None, dataset=None, foreground=True)
+    assert services.run_here(job).result["summary"] == "(1, 2)"
+    with pytest.raises(Refusal, match="queued by another version"):
+        services.run_here(job_with(kind="jobs.work", parameters={"span": {"weeks": 1}}))
 
 
 def test_cancelling_is_audited_once_and_a_job_that_has_ended_says_so(cast, endings, visit):

@@ -138,7 +138,7 @@ def test_a_pruned_held_run_cannot_go_live(schedule, cast, visit):
     held = services.set_schedule(dataset=schedule.dataset, parameters={"lore": {"decay": 0.5}})
     run = succeeded(services.run_now(schedule=held, user=None)).result["details"]["run"]
     eventually(lambda: open_alerts(schedule.dataset))
-    rollout.prune(schedule.dataset, keep=0)
+    rollout.prune(schedule.dataset, None, keep=0)
     for url in (reverse("operations:overview"), schedule.get_absolute_url()):
         page = visit(cast.admin).get(url).text
         assert "pruned" in page.lower() and reverse("training:go-live", args=[run]) not in page

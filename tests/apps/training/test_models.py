@@ -5,6 +5,7 @@ import io
 
 import pytest
 
+from apps.audit.models import Event
 from apps.datasets.models import CheckIn, Friendship, Person
 from apps.datasets.services import add_tables
 from apps.lab.models import Evaluation
@@ -12,6 +13,8 @@ from apps.training import rollout
 from apps.training.serving import live_run
 from locpromo.engine.geo import distances_km, to_points
 from tests.towns import busiest, finished, succeeded, tables, trained
+
+pytestmark = pytest.mark.quick
 
 
 @pytest.fixture
@@ -41,10 +44,13 @@ def test_a_run_records_its_settings_and_rolling_back_restores_the_old_answers(cl
     assert recommended(client, village, user_id=who, model="lore") == before
     for _ in range(rollout.RUNS_KEPT + 1):  # held ones
         village.runs.create(data_version=1, high_water_marks={}, checkins=0, seed=0, status="held")
-    rollout.prune(village)
+    rollout.prune(village, None)
     assert village.runs.filter(status="accepted").count() == 2
-    rollout.prune(village, keep=0)
+    rollout.prune(village, None, keep=0)
     assert list(village.runs.all()) == [first]
+    assert (
+        f"Pruned Run {latest['id']}, " in Event.objects.filter(subject=village.name, action="training").first().detail
+    )
 
 
 def test_one_check_in_is_enough_to_train_and_serve(client, name):

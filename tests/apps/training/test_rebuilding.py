@@ -2,14 +2,18 @@
 
 import gc
 import shutil
+from datetime import timedelta
 
 import psutil
 import pytest
 from django.conf import settings
 from django.urls import reverse
+from django.utils import timezone
 
+from apps.audit.models import Event
 from apps.datasets.models import Person
 from apps.datasets.services import add_tables
+from apps.jobs.kinds import Postponed
 from apps.privacy.services import erase
 from apps.schedules.services import run_now, set_schedule
 from apps.training import cache, readiness, rebuilding, serving
@@ -84,6 +88,25 @@ def test_a_damaged_run_is_rebuilt_while_the_one_before_stands_in(dataset, ask):
         assert (ask().status_code, live_run(dataset)) == (200, damaged)
     eventually(lambda: live_run(dataset).is_servable)
     assert load_with_fallback(live_run(dataset)).run == damaged
+
+
+@pytest.mark.quick
+def test_damage_is_audited_and_a_run_that_is_damaged_again_at_once_is_not_rebuilt_yet(dataset):
+    def lose_files():
+        run = live_run(dataset)
+        shutil.rmtree(folder_of(run), ignore_errors=True)
+        return load_with_fallback(run).run
+
+    earlier, live = live_run(dataset), live_run(trained(dataset))
+    assert lose_files() == earlier
+    detail = f"The files of {live} are damaged, and need rebuilding. {earlier} answers meanwhile."
+    assert Event.objects.filter(subject=dataset.name, action="roll-out").first().detail == detail
+    succeeded(live_run(dataset).rebuild_job)
+    with pytest.raises(Postponed, match="rebuilt lately"):
+        lose_files()
+    assert live_run(dataset).is_servable  # on the machines that can read it
+    dataset.runs.update(damaged_at=timezone.now() - timedelta(minutes=2))
+    assert lose_files() == earlier
 
 
 def test_a_command_rebuilds_a_run_whose_files_are_gone(dataset, site):
