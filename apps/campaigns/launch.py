@@ -17,7 +17,7 @@ from apps.audit.models import Action, record
 from apps.campaigns import control, planner
 from apps.campaigns.models import Campaign, Code, Invitation
 from apps.campaigns.planner import plan_for_user
-from apps.datasets import partitions
+from apps.datasets.locking import lock_dataset
 from apps.datasets.models import Person, Venue
 from apps.planning.options import PlanOptions
 from apps.planning.plans import Plan, rounded
@@ -143,7 +143,7 @@ def launch(*, venue: Venue, options: PlanOptions, spec: CampaignSpec, user: User
         raise AlreadyLaunched(campaign)
     plan = plan_for_user(venue=venue, options=options, user=user)
     with transaction.atomic():
-        partitions.lock_soon(venue.dataset.name)  # so launches take turns, and none slips past an erasure
+        lock_dataset(venue.dataset.name, wait=False)  # so launches take turns, and none slips past an erasure
         if campaign := launched_from(venue, spec.plan):  # by a double click's other half
             raise AlreadyLaunched(campaign)
         key = _launch_key(venue, spec.plan)

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from apps.datasets import links, services, uploads
+from apps.datasets import link_decisions, services, uploads
 from apps.datasets.access import InDataset
 from apps.datasets.jobs import start_export, start_upload
 from apps.datasets.models import Dataset, Person
@@ -73,8 +73,8 @@ def _data_sets(meaning: str) -> serializers.Field:
     return serializers.ListField(child=name, required=False, max_length=1000, help_text=meaning)
 
 
-def _pop_answers(asked: dict[str, Any]) -> links.Answers:
-    return links.as_answers(asked.pop("same_people_as", ()), asked.pop("other_people_than", ()))
+def _pop_answers(asked: dict[str, Any]) -> link_decisions.Answers:
+    return link_decisions.as_answers(asked.pop("same_people_as", ()), asked.pop("other_people_than", ()))
 
 
 class RowOptionsSerializer(serializers.Serializer):
@@ -155,9 +155,10 @@ class BatchView(InDataset, APIView):
         found, asked = self.dataset, checked(BatchSerializer, request.data)
         records = {role: asked.pop(role) for role in FIELDS if role in asked}
         answers, user = _pop_answers(asked), user_of(request)
-        return Response(
-            services.add_batch(dataset=found, records=records, options=Options(**asked), answers=answers, by=user)
+        result = services.add_batch(
+            dataset=found, records=records, options=Options(**asked), answers=answers, by=user, by_admin=user.is_admin
         )
+        return Response(asdict(result))
 
 
 class PersonSerializer(serializers.ModelSerializer):

@@ -21,7 +21,7 @@ def unescaped(tables: Tables, dataset: Dataset | None) -> Tables | None:
     """Return the tables without such apostrophes, or None if they have none or may mean them."""
     venues = tables.venues
     texts = {
-        "people": tombstones.user_ids_in(tables),
+        "people": tables.user_ids(),
         "venues": pl.concat([tables.checkins["venue_id"], venues["venue_id"]]),
         "words": pl.concat([venues["name"], venues["categories"].explode()]),
     }

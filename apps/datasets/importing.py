@@ -9,7 +9,8 @@ from django.db import transaction
 from django.template.defaultfilters import pluralize
 
 from apps.audit.models import Action, record
-from apps.datasets import apostrophes, links, redacting, services
+from apps.datasets import apostrophes, link_decisions, links, redacting, services
+from apps.datasets.link_decisions import Answers, LinkDecision, UnclearPeople
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.storing import Added
 from apps.jobs.kinds import Outcome, attach_file, commit_result
@@ -23,41 +24,49 @@ from locpromo.spreadsheets import FORMULA_START, to_csv
 from locpromo.storage import scratch_folder
 
 
-def check(name: str, tables: Tables, answers: links.Answers) -> dict[str, bool]:
+def check(name: str, tables: Tables, answers: Answers) -> LinkDecision:
     """Refuse tables that could not be stored under a name, or return the links that they need."""
     if tables.checkins.is_empty() and not Dataset.objects.filter(name=name).exists():
         raise Refusal(f"There is no data set named {name} yet. A new one needs check-ins, and these files have none.")
-    return links.decide(name, tables, answers)
+    decision = link_decisions.decide(name, tables, answers)
+    if decision.unclear:
+        raise UnclearPeople(decision.unclear)
+    return decision
 
 
 def import_sources(
-    job: Job, progress: Progress, name: str, sources: Mapping[str, Source], options: Options, answers: links.Answers
+    job: Job,
+    progress: Progress,
+    name: str,
+    sources: Mapping[str, Source],
+    options: Options,
+    answers: Answers,
+    by_admin: bool,
 ) -> Outcome:
     existing = Dataset.objects.filter(name=name).first()
     known = services.VenueFinder(existing) if existing else None
     intake = read(dict(sources), options, known, part(progress, 0, 0.25))
     if plain := apostrophes.unescaped(intake.tables, existing):
         intake = replace(intake, tables=plain, notes=[*intake.notes, apostrophes.NOTE])
-    same_people = check(name, intake.tables, answers)
+    decision = check(name, intake.tables, answers)
     with transaction.atomic():
+        storing = part(progress, 0.25, 1)
+        dataset, _ = services.lock_or_create(name, progress=storing)
+        applied = link_decisions.apply(dataset, intake.tables, decision, by=job.created_by, by_admin=by_admin)
         dataset, added = services.add_tables(
-            name=name,
-            tables=intake.tables,
-            same_people=same_people,
-            by=job.created_by,
-            progress=part(progress, 0.25, 1),
+            name=name, tables=intake.tables, erased_elsewhere=applied.erased_ids, progress=storing
         )
         links.link_to_requests(dataset)
         record(Action.IMPORT, by=job.created_by, subject=dataset, detail=_headline(added))
         Job.objects.filter(pk=job.pk).update(dataset=dataset)
         Upload.objects.filter(job=job).delete()
         # From here on the data set is locked, so no erasure can come between these words and their being stored.
-        notes = redacting.without_erased(intake.notes + _left_out(intake, added)) + _inherited(same_people)
+        notes = redacting.without_erased(intake.notes + _left_out(intake, added)) + applied.notes
         details = {"added": asdict(added), "set_aside": intake.reasons, "repeats": intake.repeats}
         details["options"] = options_in(notes)
         outcome = commit_result(job, Outcome(_headline(added), notes, ("datasets:detail", name), details))
         if len(intake.set_aside):
-            _attach_set_aside(job, name, intake.set_aside)
+            _attach_set_aside(job, [name, *decision.same], intake.set_aside)
     return outcome
 
 
@@ -65,9 +74,9 @@ def counted(count: int, noun: str, endings: str = "s") -> str:
     return f"{count:,} {noun}{pluralize(count, endings)}"
 
 
-def _attach_set_aside(job: Job, name: str, rows: pl.DataFrame) -> None:
+def _attach_set_aside(job: Job, names: list[str], rows: pl.DataFrame) -> None:
     files = rows["file"].unique()
-    texts = redacting.blank_rows([name], rows["row"]).fill_null("")
+    texts = redacting.blank_rows(names, rows["row"]).fill_null("")
     rows = rows.with_columns(
         pl.col("file").replace(files, pl.Series(redacting.without_erased(files.to_list()))),
         row=pl.Series([_with_first_value_quoted(text) for text in texts], dtype=pl.String),
@@ -93,14 +102,6 @@ def _headline(added: Added) -> str:
         f"Added {counted(added.checkins, 'check-in')}, {counted(added.people, 'pe', 'rson,ople')},"
         f" {counted(added.venues, 'venue')} and {counted(added.friendships, 'friendship')}."
     )
-
-
-def _inherited(same_people: Mapping[str, bool]) -> list[str]:
-    return [
-        f"These are the same people as in {other}, so each one's erasures and opt-outs hold in both."
-        for other, same in same_people.items()
-        if same
-    ]
 
 
 def _left_out(intake: Intake, added: Added) -> list[str]:

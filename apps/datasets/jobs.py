@@ -12,6 +12,7 @@ from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.datasets import links, redacting, services, summary, tombstones, upload_cleaning, uploads
 from apps.datasets.importing import counted, import_sources
+from apps.datasets.link_decisions import Answers, UnclearPeople
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
 from apps.jobs.kinds import Outcome, attach_file, commit_result, job_kind
@@ -27,12 +28,10 @@ BYTES_CLEANED_AT_ONCE = 2**20
 NOT_KEPT = "The uploaded files are no longer kept. Upload them again."
 
 
-def start_import(
-    *, name: str, paths: Mapping[str, Path], options: Options, answers: links.Answers | None = None
-) -> Job:
+def start_import(*, name: str, paths: Mapping[str, Path], options: Options, answers: Answers | None = None) -> Job:
     """Of files on this machine, so it is a foreground job."""
     files = {role: str(path) for role, path in paths.items()}
-    parameters = {"files": files, "options": asdict(options), "answers": answers}
+    parameters = {"files": files, "options": asdict(options), "answers": answers, "by_admin": True}
     return _submit_import(services.checked_name(name), None, parameters)
 
 
@@ -46,7 +45,7 @@ def start_upload(*, upload: Upload, user: User) -> Job:
         return stored.job
     uploads.check_roles(upload.roles)
     choices = {"roles": upload.roles, "options": upload.options, "answers": upload.answers}
-    job = _submit_import(upload.dataset_name, user, {"upload": str(upload.pk), **choices})
+    job = _submit_import(upload.dataset_name, user, {"upload": str(upload.pk), "by_admin": user.is_admin, **choices})
     Upload.objects.filter(pk=upload.pk).update(job=job, **choices)
     return job
 
@@ -67,7 +66,8 @@ def import_files(
     files: dict[str, str] | None = None,
     upload: str | None = None,
     roles: list[str] | None = None,
-    answers: links.Answers | None = None,
+    answers: Answers | None = None,
+    by_admin: bool = False,
 ) -> Outcome:
     kept = None
     if files:
@@ -79,19 +79,17 @@ def import_files(
             raise Refusal(NOT_KEPT)
         sources = uploads.by_role(uploads.all_sources(kept), roles or kept.roles)
     try:
-        return import_sources(job, progress, name, sources, Options(**options), answers or {})
+        return import_sources(job, progress, name, sources, Options(**options), answers or {}, by_admin)
     except Refusal as refusal:
-        if kept:
-            if isinstance(refusal, links.UnclearPeople):  # the preview may not read far enough to ask
-                Upload.objects.filter(pk=kept.pk).update(answers=kept.answers | dict.fromkeys(refusal.names))
-            clean_uploads([kept], failing=job)
+        if kept and isinstance(refusal, UnclearPeople):  # the preview may not read far enough to ask
+            Upload.objects.filter(pk=kept.pk).update(answers=kept.answers | dict.fromkeys(refusal.names))
         raise Refusal(redacting.without_erased(str(refusal)), options=refusal.options) from None
     finally:
         if files:  # a command's job is never run again, and a file may be named after a person
             job.this_attempt().update(parameters=job.parameters | {"files": redacting.without_erased(files)})
 
 
-def clean_uploads(waiting: Iterable[Upload], failing: Job | None = None) -> None:
+def clean_uploads(waiting: Iterable[Upload]) -> None:
     """Take erased people out of uploads: out of small ones now, and out of the rest by a job each."""
     allowance = BYTES_CLEANED_AT_ONCE
     for upload in waiting if tombstones.any_erased() else ():
@@ -99,7 +97,7 @@ def clean_uploads(waiting: Iterable[Upload], failing: Job | None = None) -> None
             size = sum(map(default_storage.size, files_under(upload.folder)))
             if size <= allowance:
                 allowance -= size
-                upload_cleaning.clean(upload, failing)
+                upload_cleaning.clean(upload)
             else:
                 title = f"Take erased people out of an upload to {upload.dataset_name}"
                 submit(clean_upload, {"upload": str(upload.pk)}, title=title, user=None, dataset=None)

@@ -21,7 +21,7 @@ def are_same_people(dataset: Dataset | None, arriving: Tables, other: Dataset) -
     """Compare `other` with a data set, which may not exist yet, and the rows that are on their way into it."""
     user_ids = [arriving.checkins["user_id"].unique()]
     if dataset:
-        user_ids.append(rows.read(Person, dataset, "external_id")["external_id"])
+        user_ids.append(rows.user_ids(dataset))
     shared = rows.with_ids(Person, other, pl.concat(user_ids))["external_id"]
     sample = shared.sort().shuffle(seed=0).head(SAMPLED_PEOPLE)
     ours, theirs = _our_checkins(dataset, arriving, sample), _stored_checkins(other, sample)

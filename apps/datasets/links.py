@@ -4,36 +4,17 @@ The question comes up only when a request is at stake: rows arrive with an id th
 an id that another data set has too. The rows may answer it (likeness.py). If they do not, a user is asked, once.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
+from django.db import transaction
 from django.db.models import Q
 
 from apps.audit.models import Action, record
 from apps.datasets import rows, tombstones
 from apps.datasets.likeness import are_same_people
-from apps.datasets.models import Dataset, OptOut, PeopleLink, Person, Tombstone
-from locpromo.errors import Refusal
+from apps.datasets.models import Dataset, PeopleLink, Person
+from apps.datasets.signals import links_pending
 from locpromo.intake.tables import Tables
-
-# By another data set's name, whether it holds the same people. None is a question that is still open.
-Answers = Mapping[str, bool | None]
-
-
-class UnclearPeople(Refusal):
-    def __init__(self, names: list[str]) -> None:
-        super().__init__(
-            f"These rows have the id of someone who was erased or opted out in {' and in '.join(names)}, and they do"
-            " not show whether it is the same person. Say whether these are the same people as there, or other people.",
-            options=["same_people_as", "other_people_than"],
-        )
-        self.names = names
-
-
-def as_answers(same_people_as: Iterable[str] = (), other_people_than: Iterable[str] = ()) -> dict[str, bool | None]:
-    same, other = set(same_people_as), set(other_people_than)
-    if both := same & other:
-        raise Refusal(f"The people of {min(both)} cannot be both the same and others.", options=["same_people_as"])
-    return {name: name in same for name in sorted(same | other)}
 
 
 def linked_names(name: str) -> set[str]:
@@ -49,73 +30,59 @@ def linked_names(name: str) -> set[str]:
 def open_questions(name: str) -> list[str]:
     """Name the data sets that may or may not hold this one's people."""
     names = set(PeopleLink.objects.filter(dataset_name=name, same=None).values_list("other_name", flat=True))
-    return sorted(names and names - _settled_names(name))
+    return sorted(names and names - settled_names(name))
 
 
-def decide(name: str, arriving: Tables, answers: Answers) -> dict[str, bool]:
-    """Work out the links that some rows need before they are stored, or refuse with `UnclearPeople`."""
-    dataset = Dataset.objects.filter(name=name).first()
-    decided = {other: same for other, same in answers.items() if same is not None and other != name}
-    for other, same in decided.items():
-        if same and not _is_known(other):
-            raise Refusal(f"There is no data set named {other}.", options=["same_people_as"])
-    if not tombstones.any_beside(name):
-        return decided
-    user_ids = tombstones.user_ids_in(arriving).unique()
-    if dataset:
-        user_ids = user_ids.filter(rows.numbers_of(Person, dataset, user_ids).is_null())
-    doubted = tombstones.names_with_further_requests(name, user_ids)
-    doubted -= _settled_names(name) if dataset else set()
-    doubted -= _with_links(decided)
-    for source in Dataset.objects.filter(name__in=_with_links(doubted)).exclude(name=name):
-        if source.name not in _with_links(decided) and are_same_people(dataset, arriving, source):
-            decided[source.name] = True
-    # Invented people are someone else's only in a copy of their rows.
-    doubted -= set(Dataset.objects.filter(generated=True).values_list("name", flat=True))
-    if (unclear := doubted - _with_links(decided)) and not (dataset and dataset.generated):
-        # One answer holds for all the data sets of the same people.
-        raise UnclearPeople(sorted({min(linked_names(other) & unclear) for other in unclear}))
-    return decided
+def settle(name: str, other: str, *, same: bool, by: object) -> None:
+    """Record whether two data sets hold the same people. If so, each gets the other's erasures and opt-outs."""
+    _set_link(name, other, same)
+    detail = f"It holds the same people as {other}." if same else f"It holds other people than {other}."
+    record(Action.IMPORT, by=by, subject=name, detail=detail)
+    if same:
+        tombstones.share(linked_names(name))
+        transaction.on_commit(_announce_pending)
 
 
-def save(name: str, decided: Mapping[str, bool], by: object) -> None:
-    """Record answers, and give each data set of the same people the requests of all."""
-    for other, same in decided.items():
-        if not PeopleLink.objects.filter(dataset_name=name, other_name=other, same=same).exists():
-            _set_link(name, other, same)
-            detail = f"It holds the same people as {other}." if same else f"It holds other people than {other}."
-            record(Action.IMPORT, by=by, subject=name, detail=detail)
-            tombstones.share(linked_names(name))
+def leave_open(name: str, other: str) -> None:
+    """Ask an admin whether two data sets hold the same people, unless that is settled."""
+    if other not in settled_names(name):
+        _set_link(name, other, None)
+
+
+def _announce_pending() -> None:
+    if PeopleLink.objects.filter(pending=True).exists():
+        links_pending.send_robust(PeopleLink)
 
 
 def link_holders(dataset: Dataset, user_id: str) -> None:
     """Before a request is carried out, compare the data set with each other one that has the id."""
-    others = Dataset.objects.exclude(name__in=_settled_names(dataset.name)).values_list("name", flat=True)
+    others = Dataset.objects.exclude(name__in=settled_names(dataset.name)).values_list("name", flat=True)
     _compare(dataset, {person.dataset.name for person in people_with(others, user_id)})
 
 
 def link_to_requests(dataset: Dataset) -> None:
     """Compare a data set with each other one in which any of its stored people has made a request.
 
-    This finds what `decide` could not: requests that were made while an import ran, or before there were links.
+    This finds what an import's own check could not: requests made while it ran, or before there were links.
     """
     if tombstones.any_beside(dataset.name):
-        user_ids = rows.read(Person, dataset, "external_id")["external_id"]
-        _compare(dataset, tombstones.names_with_further_requests(dataset.name, user_ids))
+        _compare(dataset, set(tombstones.further_requests(dataset.name, rows.user_ids(dataset))))
+    transaction.on_commit(_announce_pending)  # a link made elsewhere may have found this data set locked
 
 
 def _compare(dataset: Dataset, names: set[str]) -> None:
     """Link a data set to those that its rows show to be of the same people, and ask about the rest."""
     others = Dataset.objects.defer("summary").in_bulk(names, field_name="name")
-    known = _settled_names(dataset.name) | set(open_questions(dataset.name))
-    for name in sorted(names - known):
+    for name in sorted(names - set(open_questions(dataset.name))):
         other = others.get(name)
+        if name in settled_names(dataset.name):  # perhaps by a link that this loop has just made
+            continue
         if dataset.generated and (other is None or other.generated):  # they all number their people alike
             continue
         if other and are_same_people(dataset, Tables(), other):
-            save(dataset.name, {name: True}, by=None)
+            settle(dataset.name, name, same=True, by=None)
         elif not (dataset.generated or (other and other.generated)):
-            _set_link(dataset.name, name, None)
+            leave_open(dataset.name, name)
 
 
 def people_with(names: Iterable[str], user_id: str) -> list[Person]:
@@ -143,20 +110,16 @@ def forget(name: str) -> None:
     PeopleLink.objects.filter(Q(dataset_name=name) | Q(other_name=name)).delete()
 
 
-def _settled_names(name: str) -> set[str]:
-    """Those that are known to hold the same people, or known not to."""
+def settled_names(name: str) -> set[str]:
+    """Name the data sets that are known to hold this one's people, or known not to."""
     same = linked_names(name)
     strangers = PeopleLink.objects.filter(dataset_name__in=same, same=False).values_list("other_name", flat=True)
-    return same | _with_links(strangers)
+    return same | with_linked(strangers)
 
 
-def _with_links(names: Iterable[str]) -> set[str]:
+def with_linked(names: Iterable[str]) -> set[str]:
+    """Name some data sets and all that hold their people."""
     return {linked for name in names for linked in linked_names(name)}
-
-
-def _is_known(name: str) -> bool:
-    requests = (model.objects.filter(dataset_name=name) for model in (Tombstone, OptOut))
-    return Dataset.objects.filter(name=name).exists() or any(each.exists() for each in requests)
 
 
 def _set_link(name: str, other: str, same: bool | None) -> None:

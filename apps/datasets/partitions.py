@@ -7,14 +7,10 @@ Deleting a data set drops them.
 from contextlib import suppress
 
 import polars as pl
-from django.conf import settings
 from django.db import OperationalError, connection, transaction
-from psycopg.errors import LockNotAvailable
 
-from apps.accounts.models import User
 from apps.datasets.bulk import copy_in
 from apps.datasets.models import CheckIn, Dataset, Friendship, Person, Row, Venue
-from locpromo.errors import TryAgain
 from locpromo.progress import Progress, part
 
 MODELS = (Person, Venue, Friendship, CheckIn)
@@ -22,30 +18,6 @@ MODELS = (Person, Venue, Friendship, CheckIn)
 
 def name_of(model: type[Row], dataset: Dataset) -> str:
     return f"{model._meta.db_table}_{dataset.pk:d}"
-
-
-def lock(dataset_name: str) -> None:
-    """Writers to one data set take turns until they commit, so its rows become visible in the order of their keys."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(1, hashtext(%s))", [dataset_name])
-
-
-def lock_soon(dataset_name: str) -> None:
-    """`lock` for a web request, which must not wait out an import."""
-    try:
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute("SELECT set_config('lock_timeout', %s, true)", [f"{settings.WORKER_PATIENCE:.0f}s"])
-            lock(dataset_name)
-            cursor.execute("SET LOCAL lock_timeout TO DEFAULT")
-    except OperationalError as error:
-        if isinstance(error.__cause__, LockNotAvailable):
-            raise TryAgain(f"An import into {dataset_name} is running. Try again when it is done.", 5) from None
-        raise
-
-
-def lock_for(user: User | None, dataset_name: str) -> None:
-    """No user is a command, which can wait."""
-    (lock_soon if user else lock)(dataset_name)
 
 
 def append(model: type[Row], dataset: Dataset, rows: pl.DataFrame, progress: Progress) -> int:

@@ -3,7 +3,8 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 
 from apps.audit.models import Action, record
-from apps.datasets import links, partitions, rows, tombstones
+from apps.datasets import links, rows, tombstones
+from apps.datasets.locking import lock_dataset
 from apps.datasets.models import KEY_SPAN, Dataset, OptOut, Person
 from apps.datasets.signals import opt_out_changed
 
@@ -26,7 +27,7 @@ def person_with(dataset: Dataset, user_id: str) -> Person | None:
     """For a transaction that acts on the answer: if there is nobody, no import can add them before it ends."""
     people = Person.objects.filter(dataset=dataset, external_id=user_id)
     if not people.exists():
-        partitions.lock_soon(dataset.name)
+        lock_dataset(dataset.name, wait=False)
     return people.first()
 
 
@@ -55,7 +56,7 @@ def set_opted_out(*, person_key: int, opted_out: bool, by: object = None) -> Non
 @transaction.atomic
 def apply_opt_outs(dataset: Dataset) -> int:
     """Opt out those whose request came from elsewhere, such as another data set, and say how many they were."""
-    user_ids = rows.read(Person, dataset, "external_id")["external_id"]
+    user_ids = rows.user_ids(dataset)
     asked = tombstones.remembered_among(OptOut, dataset.name, user_ids)
     if count := _mark(Person.objects.filter(dataset=dataset, external_id__in=asked), opted_out=True):
         record(Action.OPT_OUT, by=None, subject=dataset, detail=f"Earlier opt-outs were applied: {count:,}.")

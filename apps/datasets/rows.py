@@ -8,7 +8,7 @@ import polars as pl
 
 from apps.datasets import partitions
 from apps.datasets.bulk import copy_out
-from apps.datasets.models import KEY_SPAN, CheckIn, Dataset, Row, Venue
+from apps.datasets.models import KEY_SPAN, CheckIn, Dataset, Person, Row, Venue
 
 # Past this many ids, reading the whole table beats looking each one up.
 LOOKUP_LIMIT = 50_000
@@ -39,6 +39,11 @@ def read(model: type[Row], dataset: Dataset, *names: str, since: Mapping[str, in
     start = (since or {}).get(str(model._meta.model_name), 0)
     span = [dataset.key(start), dataset.key(dataset.high_water_mark(model))]
     return _select(model, dataset, names, "id >= %s AND id < %s", span).sort("number")
+
+
+def user_ids(dataset: Dataset) -> pl.Series:
+    """Read the id of every stored person."""
+    return read(Person, dataset, "external_id")["external_id"]
 
 
 def corrected_venues(dataset: Dataset, *names: str, since: int) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """What can be done to a data set."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -13,7 +13,8 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.audit.models import Action, Event, record
-from apps.datasets import links, partitions, rows, summary
+from apps.datasets import link_decisions, links, partitions, rows, summary
+from apps.datasets.locking import lock_dataset
 from apps.datasets.models import Dataset, Upload, Venue, valid_name
 from apps.datasets.storing import Added, store
 from locpromo.errors import Link, Refusal
@@ -44,29 +45,30 @@ class VenueFinder:
         return self.found[-1].select("lat", "lon", venue_id="external_id")
 
 
+def lock_or_create(name: str, *, generated: bool = False, progress: Progress = silent) -> tuple[Dataset, bool]:
+    """Wait for a data set's lock, and return the data set and whether it had to be created."""
+    progress(0, "Waiting for other imports into this data set")
+    lock_dataset(checked_name(name), wait=True)
+    dataset, created = Dataset.objects.get_or_create(name=name, defaults={"generated": generated})
+    if created:
+        links.forget(name)
+    return dataset, created
+
+
 @transaction.atomic
 def add_tables(
     *,
     name: str,
     tables: Tables,
     generated: bool = False,
-    same_people: Mapping[str, bool] | None = None,
-    by: object = None,
+    erased_elsewhere: Sequence[str] = (),
     progress: Progress = silent,
 ) -> tuple[Dataset, Added]:
-    """Create the data set or add to it. If anything fails, not even its name is left.
-
-    `same_people` comes from `links.decide`.
-    """
-    progress(0, "Waiting for other imports into this data set")
-    partitions.lock(checked_name(name))
-    dataset, created = Dataset.objects.get_or_create(name=name, defaults={"generated": generated})
-    if created:
-        links.forget(name)
+    """Create the data set or add to it, and summarise it. If anything fails, not even its name is left."""
+    dataset, created = lock_or_create(name, generated=generated, progress=progress)
     if created and generated:
-        record(Action.IMPORT, by=by, subject=dataset, detail="Generated an invented city.")
-    links.save(name, same_people or {}, by)
-    added = store(dataset, tables, part(progress, 0, 0.8))
+        record(Action.IMPORT, by=None, subject=dataset, detail="Generated an invented city.")
+    added = store(dataset, tables, part(progress, 0, 0.8), erased_elsewhere=erased_elsewhere)
     if dataset.summary_version != dataset.version:
         progress(0.8, "Summarising")
         summary.refresh(dataset)
@@ -77,11 +79,20 @@ def add_tables(
 @transaction.atomic
 def create_empty(*, name: str, by: object) -> Dataset:
     """Create a data set for live batches to fill."""
-    partitions.lock_soon(checked_name(name))
+    lock_dataset(checked_name(name), wait=False)
     if Dataset.objects.filter(name=name).exists():
         raise Refusal(f"There is a data set named {name} already.", options=["name"])
     record(Action.IMPORT, by=by, subject=name, detail="Created it, empty.")
     return add_tables(name=name, tables=Tables())[0]
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    """What came of a live batch."""
+
+    added: Added
+    set_aside: list[dict[str, Any]]  # list, record (from 1) and reason
+    notes: list[str]
 
 
 def add_batch(
@@ -89,21 +100,34 @@ def add_batch(
     dataset: Dataset,
     records: dict[str, list[Any]],
     options: Options,
-    answers: links.Answers | None = None,
+    answers: link_decisions.Answers | None = None,
     by: object = None,
-) -> dict[str, Any]:
-    """Store live rows. Sending them again adds nothing."""
+    by_admin: bool = False,
+) -> BatchResult:
+    """Store live rows. Sending them again adds nothing.
+
+    A sender cannot stop to answer a question, so the rows of people who may have been erased or opted out in another
+    data set are set aside, and an admin is asked.
+    """
     known = VenueFinder(dataset)
     intake = read_records(records, options, known)
     with transaction.atomic():
-        partitions.lock_soon(dataset.name)
+        lock_dataset(dataset.name, wait=False)
         require_undeleted(dataset)
-        links.save(dataset.name, links.decide(dataset.name, intake.tables, answers or {}), by)
-        added = store(dataset, intake.tables, venues_found=known.found)
+        decision = link_decisions.decide(dataset.name, intake.tables, answers or {})
+        if decision.unclear:
+            intake = read_records(records, options, known, unclear_ids=decision.unclear_ids)
+        applied = link_decisions.apply(dataset, intake.tables, decision, by=by, by_admin=by_admin)
+        added = store(dataset, intake.tables, venues_found=known.found, erased_elsewhere=applied.erased_ids)
         if added.anything:
             _record_batch(dataset, by)
+    questions = [
+        f"It is unclear whether these are the same people as in {other}. An admin can say so on the page of {dataset}."
+        " Then send the rows that were set aside again."
+        for other in decision.unclear
+    ]
     set_aside = intake.set_aside.select(list="file", record="line", reason="reason").to_dicts()
-    return {"added": asdict(added), "set_aside": set_aside, "notes": intake.notes}
+    return BatchResult(added, set_aside, intake.notes + applied.notes + questions)
 
 
 def _record_batch(dataset: Dataset, by: object) -> None:
@@ -125,13 +149,14 @@ def open_campaigns(dataset: Dataset) -> QuerySet:
 
 
 @transaction.atomic
-def delete(dataset: Dataset, user: User | None) -> None:
+def delete(dataset: Dataset, user: User | None, *, wait: bool = False) -> None:
+    """Delete a data set with all that was made from it. With `wait`, sit out whoever holds its lock."""
     if job := dataset.jobs.unfinished().filter(routine=False).first():
         raise Refusal(
             f"“{job}” is under way. Wait for it, or cancel it, and then delete the data set.",
             next_step=Link("Open the job", job.get_absolute_url()),
         )
-    partitions.lock_for(user, dataset.name)
+    lock_dataset(dataset.name, wait=wait)
     require_undeleted(dataset)
     if campaign := open_campaigns(dataset).first():
         raise Refusal(

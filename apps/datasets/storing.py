@@ -9,6 +9,7 @@ from django.db import transaction
 from apps.datasets import partitions, rows, tombstones
 from apps.datasets.bulk import array_literal
 from apps.datasets.derived import are_private, folded, min_zooms
+from apps.datasets.locking import lock_dataset
 from apps.datasets.models import CheckIn, Dataset, Friendship, OptOut, Person, Venue
 from locpromo.intake.tables import Tables
 from locpromo.progress import Progress, part, silent
@@ -32,18 +33,24 @@ class Added:
 
 @transaction.atomic
 def store(
-    dataset: Dataset, offered: Tables, progress: Progress = silent, venues_found: Sequence[pl.DataFrame] = ()
+    dataset: Dataset,
+    offered: Tables,
+    progress: Progress = silent,
+    venues_found: Sequence[pl.DataFrame] = (),
+    erased_elsewhere: Sequence[str] = (),
 ) -> Added:
-    """All or nothing. Rows that are there already add nothing, and `dataset` is left up to date.
+    """Add tables to a data set, all or nothing, and bring `dataset` up to date.
 
-    `venues_found` are earlier answers of `rows.with_ids`. They need no lock, since a venue keeps its number.
+    Rows that are there already add nothing. Erased people's rows are left out, and so are those of the ids in
+    `erased_elsewhere`. `venues_found` are earlier answers of `rows.with_ids`. They need no lock, since a venue keeps
+    its number.
     """
-    partitions.lock(dataset.name)
+    lock_dataset(dataset.name, wait=True)
     dataset.refresh_from_db(fields=["version", "counts", "high_water_marks"])
-    tables = tombstones.without_erased(dataset.name, offered)
+    tables = offered.without_people([*tombstones.erased_among(dataset.name, offered.user_ids()), *erased_elsewhere])
 
     progress(0, "Matching ids")
-    user_ids = tombstones.user_ids_in(tables).unique(maintain_order=True)
+    user_ids = tables.user_ids().unique(maintain_order=True)
     people, new_people = _numbered(Person, dataset, user_ids)
     venue_ids = pl.concat([tables.venues["venue_id"], tables.checkins["venue_id"]]).unique(maintain_order=True)
     venues, new_venues = _numbered(Venue, dataset, venue_ids, venues_found)

@@ -11,6 +11,7 @@ from django.db import transaction
 from apps.datasets import partitions, rows
 from apps.datasets.derived import min_zooms
 from apps.datasets.loading import load_network
+from apps.datasets.locking import lock_dataset
 from apps.datasets.models import Dataset, Person, Row, Venue
 from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.report import Chart, Series
@@ -34,7 +35,7 @@ def refresh(dataset: Dataset) -> None:
     people = _differing(Person, dataset, checkin_count=np.diff(network.trail_start))
     dataset.summary, dataset.summary_version = summarise(network) | {"made": time.time()}, dataset.version
     with transaction.atomic():
-        partitions.lock(dataset.name)
+        lock_dataset(dataset.name, wait=True)
         partitions.update(Venue, dataset, venues)
         partitions.update(Person, dataset, people)
         dataset.save(update_fields=["summary", "summary_version"])

@@ -12,7 +12,6 @@ from django.db.models import QuerySet
 
 from apps.datasets.models import KEY_SPAN, Dataset, HashedId, OptOut, Tombstone
 from locpromo.errors import Refusal
-from locpromo.intake.tables import Tables
 
 # Past this many ids, reading every request beats looking each one up.
 LOOKUP_LIMIT = 2000
@@ -53,16 +52,15 @@ def any_beside(dataset_name: str) -> bool:
     return any(model.objects.exclude(dataset_name=dataset_name).exists() for model in (Tombstone, OptOut))
 
 
-def names_with_further_requests(dataset_name: str, user_ids: pl.Series) -> set[str]:
-    """Name the data sets where any of these ids has asked for more than it has in this one."""
+def further_requests(dataset_name: str, user_ids: pl.Series) -> dict[str, set[str]]:
+    """Find the ids that have asked for more elsewhere than in this data set, by the name of the other one."""
     erased, opted_out = (_recognised(model.objects.all(), user_ids) for model in (Tombstone, OptOut))
-    return {
-        name
-        for requests in (erased, opted_out)
-        for user_id, names in requests.items()
-        if dataset_name not in names and dataset_name not in erased.get(user_id, ())
-        for name in names
-    }
+    ids_by_name: dict[str, set[str]] = {}
+    for user_id, names in [*erased.items(), *opted_out.items()]:
+        if dataset_name not in names and dataset_name not in erased.get(user_id, ()):
+            for name in names:
+                ids_by_name.setdefault(name, set()).add(user_id)
+    return ids_by_name
 
 
 def erased_numbers(dataset: Dataset) -> np.ndarray:
@@ -91,24 +89,6 @@ def erased_from(names: Collection[str] | None, values: pl.Series) -> list[str]:
     """Pick out the ids that were erased from these data sets, or with None from any, under a key that is known."""
     stones = Tombstone.objects.all()
     return list(_recognised(stones if names is None else stones.filter(dataset_name__in=names), values))
-
-
-def without_erased(dataset_name: str, tables: Tables) -> Tables:
-    return without(erased_among(dataset_name, user_ids_in(tables)), tables)
-
-
-def without(user_ids: Collection[str], tables: Tables) -> Tables:
-    if not user_ids:
-        return tables
-    return Tables(
-        checkins=tables.checkins.remove(pl.col("user_id").is_in(list(user_ids))),
-        venues=tables.venues,
-        friendships=tables.friendships.remove(pl.any_horizontal(pl.all().is_in(list(user_ids)))),
-    )
-
-
-def user_ids_in(tables: Tables) -> pl.Series:
-    return pl.concat([tables.checkins["user_id"], *tables.friendships.select("user_id", "friend_id")])
 
 
 def _recognised(requests: QuerySet[Any], user_ids: pl.Series) -> dict[str, set[str]]:

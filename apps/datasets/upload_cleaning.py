@@ -9,10 +9,10 @@ from uuid import uuid4
 
 from django.db import transaction
 
-from apps.datasets import links, tombstones, uploads
-from apps.datasets.models import Dataset, Upload
+from apps.datasets import link_decisions, tombstones, uploads
+from apps.datasets.models import Dataset, Tombstone, Upload
 from apps.datasets.services import VenueFinder
-from apps.jobs.models import Job, JobStatus
+from apps.jobs.models import JobStatus
 from locpromo import storage
 from locpromo.errors import Refusal
 from locpromo.intake.reading import Options, Source, read
@@ -20,17 +20,19 @@ from locpromo.intake.rewriting import find_people, write_without
 from locpromo.intake.tables import Tables
 
 
-def clean(upload: Upload, failing: Job | None = None) -> None:
-    """Take erased people out of an upload. `failing` is its own import, if that is who asks.
+def clean(upload: Upload) -> None:
+    """Take erased people out of an upload.
 
-    The files of a first import that failed earlier may not show whose people they hold, and are then discarded.
+    The files of a first import that failed may not show whose people they hold. If they were sent before an erasure,
+    they are then discarded.
     """
     if not _holds_erased(upload):
         return
     with suppress(Refusal, UnicodeError):  # files that cannot be read through cannot be copied either
-        _rewrite(upload, failing)
+        _rewrite(upload)
     failed = Upload.objects.filter(pk=upload.pk, job__status=JobStatus.FAILED, job__dataset=None, answers={})
-    if (left := failed.first()) and _holds_erased(left):
+    erased_since = Tombstone.objects.filter(created_at__gt=upload.created_at).exists()
+    if erased_since and (left := failed.first()) and _holds_erased(left):
         failed.delete()
 
 
@@ -39,7 +41,7 @@ def _holds_erased(upload: Upload) -> bool:
     return any(_erased_by_file(upload, None))
 
 
-def _rewrite(upload: Upload, failing: Job | None) -> None:
+def _rewrite(upload: Upload) -> None:
     """Replace the files by copies without erased people, unless the copies would import as anything else.
 
     That could happen where those people's rows were the only ones to give a venue's position, say.
@@ -56,26 +58,27 @@ def _rewrite(upload: Upload, failing: Job | None) -> None:
                 write_without(source, role, _options(upload), user_ids, copy.path)
             else:
                 copyfile(source.path, copy.path)
-        if before is None or _same_rows(tombstones.without(set().union(*erased), before), _tables(upload, copies)):
+        if before is None or _same_rows(before.without_people(set().union(*erased)), _tables(upload, copies)):
             cleaned = Upload(token=uuid4())
             storage.put_folder(folder, cleaned.folder)
-            storage.delete_folder(upload.folder if _swap(upload, cleaned, failing) else cleaned.folder)
+            storage.delete_folder(upload.folder if _swap(upload, cleaned) else cleaned.folder)
 
 
 @transaction.atomic
-def _swap(upload: Upload, cleaned: Upload, failing: Job | None) -> bool:
+def _swap(upload: Upload, cleaned: Upload) -> bool:
     """An import that has begun keeps the files that it is reading."""
     current = Upload.objects.select_for_update().filter(pk=upload.pk, token=upload.token).first()
-    if current is None or (current.job and current.job.status == JobStatus.RUNNING and current.job != failing):
+    if current is None or (current.job and current.job.status == JobStatus.RUNNING):
         return False
     return bool(Upload.objects.filter(pk=upload.pk).update(token=cleaned.token))
 
 
 def _names_of_its_people(upload: Upload, tables: Tables | None) -> set[str]:
-    decided = upload.answers
+    """Name the data sets that are known to hold the upload's people."""
+    same = {name for name, answer in upload.answers.items() if answer}
     with suppress(Refusal):
-        decided = links.decide(upload.dataset_name, tables or Tables(), upload.answers)
-    return {upload.dataset_name, *(name for name, same in decided.items() if same)}
+        same = link_decisions.decide(upload.dataset_name, tables or Tables(), upload.answers).same
+    return {upload.dataset_name, *same}
 
 
 def _erased_by_file(upload: Upload, names: Collection[str] | None) -> list[set[str]]:

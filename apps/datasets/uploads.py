@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models.functions import Now
 
 from apps.datasets import apostrophes, importing, links, redacting, tombstones
+from apps.datasets.link_decisions import Answers, UnclearPeople
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.services import VenueFinder, checked_name
 from apps.jobs.models import UNFINISHED
@@ -30,7 +31,7 @@ def keep(
     files: Sequence[UploadedFile],
     roles: Sequence[str] = (),
     options: Options | None = None,
-    answers: links.Answers | None = None,
+    answers: Answers | None = None,
 ) -> Upload:
     """Without `roles`, each file's content says what it holds."""
     if not 1 <= len(files) <= len(FIELDS):
@@ -84,16 +85,17 @@ def look(upload: Upload) -> tuple[Preview, dict[str, bool | None]]:
 
     def check(tables: Tables) -> None:
         nonlocal people_of
-        tombstones.erased_among(name, tombstones.user_ids_in(tables).head(1))  # refuses if a secret key is missing
+        tombstones.erased_among(name, tables.user_ids().head(1))  # refuses if a secret key is missing
         try:
-            decided = importing.check(name, apostrophes.unescaped(tables, existing) or tables, answers)
-            if unanswered := sorted(other for other in answers if answers[other] is None and other not in decided):
-                raise links.UnclearPeople(unanswered)
-        except links.UnclearPeople as unclear:
+            decision = importing.check(name, apostrophes.unescaped(tables, existing) or tables, answers)
+            settled = decision.same | (links.settled_names(name) if existing else set())
+            if unanswered := sorted(other for other in answers.keys() - settled if answers[other] is None):
+                raise UnclearPeople(unanswered)
+        except UnclearPeople as unclear:
             answers.update(dict.fromkeys(unclear.names))
             people_of = None
             raise
-        people_of = [name, *(other for other, same in decided.items() if same)]
+        people_of = [name, *decision.same]
 
     try:
         sources, options = by_role(all_sources(upload), upload.roles), Options(**upload.options)

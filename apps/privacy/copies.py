@@ -56,7 +56,7 @@ def _redact_jobs(user_id: str, names: Collection[str]) -> None:
 
 
 def _clean_uploads() -> None:
-    """An import that is running drops the person's rows by itself."""
+    """Clean the uploads that wait. One that is being imported is deleted or cleaned when its import ends."""
     clean_uploads(Upload.objects.exclude(job__status=JobStatus.RUNNING))
 
 

@@ -9,7 +9,8 @@ from django.db.models.functions import Now
 from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.campaigns.services import forget_person
-from apps.datasets import links, partitions, rows, tombstones
+from apps.datasets import links, rows, tombstones
+from apps.datasets.locking import lock_dataset
 from apps.datasets.models import CheckIn, Dataset, Friendship, PeopleLink, Person, Tombstone
 from apps.datasets.people import apply_opt_outs
 from apps.datasets.services import require_undeleted
@@ -30,15 +31,16 @@ class Erasure:
 
 
 @transaction.atomic
-def erase_id(*, dataset: Dataset, user_id: str, user: User | None) -> Erasure:
+def erase_id(*, dataset: Dataset, user_id: str, user: User | None, wait: bool = False) -> Erasure:
     """Remove a person from all that is stored or served, in every data set of the same people.
 
-    A request may come before the person's rows do, so it holds even if nobody has the id yet.
+    A request may come before the person's rows do, so it holds even if nobody has the id yet. With `wait`,
+    it sits out a running import, and does not raise `TryAgain`.
     """
     links.link_holders(dataset, user_id)
     names = sorted(links.linked_names(dataset.name))
     for name in names:
-        partitions.lock_for(user, name)
+        lock_dataset(name, wait=wait)
     require_undeleted(dataset)
     started = {person.dataset.name: _erase_person(person, user) for person in links.people_with(names, user_id)}
     noted = [name for name in names if name not in started and tombstones.remember(Tombstone, name, user_id)]
@@ -70,7 +72,7 @@ def answer_question(*, dataset: Dataset, other: str, same: bool, user: User) -> 
     if other not in links.open_questions(dataset.name):
         known = "the same people" if other in links.linked_names(dataset.name) else "not known to be the same people"
         raise Refusal(f"That question is no longer open: those of {dataset} and {other} are {known}.")
-    links.save(dataset.name, {other: same}, user)
+    links.settle(dataset.name, other, same=same, by=user)
     if not same:
         return f"Erasures and opt-outs in {dataset} and in {other} stay apart."
     _apply_inherited(dataset.name, user)
@@ -82,10 +84,10 @@ def _apply_inherited(name: str, user: User | None) -> None:
     """Carry out, on the people who were stored already, the requests that a link has brought."""
     names = sorted(links.linked_names(name))
     for each in names:
-        partitions.lock_soon(each)
+        lock_dataset(each, wait=False)
     tombstones.share(names)
     for dataset in Dataset.objects.filter(name__in=names):
-        for user_id in tombstones.erased_among(dataset.name, rows.read(Person, dataset, "external_id")["external_id"]):
+        for user_id in tombstones.erased_among(dataset.name, rows.user_ids(dataset)):
             erase_id(dataset=dataset, user_id=user_id, user=user)
         apply_opt_outs(dataset)
     PeopleLink.objects.filter(dataset_name__in=names).update(pending=False)
@@ -105,7 +107,7 @@ def _erase_person(person: Person, user: User | None) -> Job:
 
 
 def apply_new_links() -> None:
-    """Carry out inherited requests wherever an import or a request has linked data sets."""
+    """Carry out inherited requests wherever data sets have been linked. A busy one waits for the next call."""
     pending = PeopleLink.objects.filter(pending=True)
     for name in set(pending.values_list("dataset_name", flat=True)):
         if pending.filter(dataset_name=name).exists():

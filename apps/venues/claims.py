@@ -13,8 +13,8 @@ from django.db import transaction
 
 from apps.accounts.models import User
 from apps.audit.models import Action, record
-from apps.datasets import partitions
 from apps.datasets.access import with_id
+from apps.datasets.locking import lock_dataset
 from apps.datasets.models import Dataset, Venue
 from apps.datasets.storing import store
 from apps.venues.directory import as_seen_by
@@ -140,7 +140,7 @@ def _submit(claim: Claim) -> Claim:
 def _venue_for_pin(claim: Claim) -> Venue:
     """Add the pin's venue to its data set, unless an earlier pin has."""
     dataset = claim.dataset
-    partitions.lock_soon(dataset.name)
+    lock_dataset(dataset.name, wait=False)
     pins = Venue.objects.filter(dataset=dataset, external_id__startswith=PIN_PREFIX, name__iexact=claim.name)
     if venue := pins.filter(location__distance_lte=(claim.location, SAME_PLACE)).first():
         if claim.owner.claims.filter(venue=venue).exists():

@@ -86,7 +86,7 @@ def import_files(
         options = Options(timezone, date_order, encoding, separator, sheet, columns)
     with ready(), _naming_flags():
         from apps.datasets.jobs import start_import
-        from apps.datasets.links import as_answers
+        from apps.datasets.link_decisions import as_answers
 
         answers = as_answers(same_people_as or (), other_people_than or ())
         job = terminal.run(start_import(name=name, paths=paths, options=options, answers=answers))
@@ -175,4 +175,4 @@ def delete(name: Name, yes: Annotated[bool, typer.Option("--yes", help="Do not a
         dataset = named_dataset(name)
         if not yes:
             typer.confirm(f"Delete {name} and its {dataset.counts['checkin']:,} check-ins?", abort=True, err=True)
-        services.delete(dataset, None)
+        services.delete(dataset, None, wait=True)

@@ -22,7 +22,9 @@ def erase(name: Name, user_id: UserId) -> None:
         from apps.privacy.services import erase_id
         from locpromo.web.inputs import checked
 
-        erasure = erase_id(dataset=named_dataset(name), user=None, **checked(WhoSerializer, {"user_id": user_id}))
+        erasure = erase_id(
+            dataset=named_dataset(name), user=None, wait=True, **checked(WhoSerializer, {"user_id": user_id})
+        )
     terminal.say(erasure.message + (" The job needs `up` to be running." if erasure.job else ""))
 
 

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -49,6 +49,7 @@ class Cleaning:
     progress: Progress = silent
     refuse_mostly_unusable: bool = True
     first_rows: int | None = None  # stop each table after the batch that reaches this many
+    unclear_ids: Collection[str] = ()  # people whose rows are set aside
     notes: list[str] = field(default_factory=list)
     repeats: int = 0
     cut_short: set[str] = field(default_factory=set)  # the roles that `first_rows` stopped
@@ -65,11 +66,12 @@ class Cleaning:
         venues, places, unplaced = self._venues(rows)
         checkins, friendships = CHECKINS.to_frame(), FRIENDSHIPS.to_frame()
         if "checkins" in rows:
-            rows["checkins"] = self._place_and_time(rows["checkins"], places, unplaced)
+            rows["checkins"] = self._flag_unclear(self._place_and_time(rows["checkins"], places, unplaced))
             checkins = self._distinct(rows["checkins"].filter(USABLE).select(*CHECKINS), *CHECKINS).cast(CHECKINS)
         self.progress(0.85, "Checking friendships")
         if len(pairs := self._read("friendships", checkins)):
-            rows["friendships"] = pairs = flag(pairs, (Fault.OWN_FRIEND, pl.col("user_id") == pl.col("friend_id")))
+            pairs = flag(pairs, (Fault.OWN_FRIEND, pl.col("user_id") == pl.col("friend_id")))
+            rows["friendships"] = pairs = self._flag_unclear(pairs)
             ends = pl.min_horizontal(*FRIENDSHIPS).alias("low"), pl.max_horizontal(*FRIENDSHIPS).alias("high")
             friendships = self._distinct(pairs.filter(USABLE).with_columns(ends), "low", "high").select(*FRIENDSHIPS)
         if self.refuse_mostly_unusable:
@@ -103,6 +105,12 @@ class Cleaning:
             done = max(done, mapped.sheet.file.done)
             self.progress(start + share * done, f"Reading the {NOUNS[role]}")
         return pl.concat(batches, how="diagonal") if batches else pl.DataFrame()
+
+    def _flag_unclear(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if not self.unclear_ids:
+            return rows
+        is_unclear = pl.col("^(user|friend)_id$").is_in(list(self.unclear_ids))
+        return flag(rows, (Fault.UNCLEAR_PERSON, pl.any_horizontal(is_unclear)))
 
     def _known(self, ids: pl.Series) -> pl.DataFrame:
         if self.known_venues is None or ids.is_empty():

@@ -1,6 +1,6 @@
 """The reader behind upload, the API and the command line. docs/formats.md says what it takes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -42,9 +42,15 @@ def read(
 
 
 def read_records(
-    records: dict[str, list[dict[str, Any]]], options: Options = _DEFAULTS, known_venues: KnownVenues | None = None
+    records: dict[str, list[dict[str, Any]]],
+    options: Options = _DEFAULTS,
+    known_venues: KnownVenues | None = None,
+    unclear_ids: Collection[str] = (),
 ) -> Intake:
-    """Clean tables from objects whose keys are FIELDS. Unusable ones are set aside, however many they are."""
+    """Read objects whose keys are FIELDS into clean tables.
+
+    Unusable ones are set aside, however many they are, and so are those of the people in `unclear_ids`.
+    """
 
     def batches(role: str, wanted: dict[str, str]) -> Iterator[pl.DataFrame]:
         yield record_batch(enumerate(records[role], 1), wanted, role)
@@ -58,7 +64,7 @@ def read_records(
         columns = {name: name for name, field in FIELDS[role].items() if field.required or name in keys}
         sheet = Sheet(File(Path(), role), role, role, "JSON", pl.DataFrame(), partial(batches, role), unit="record")
         sheets += [Mapped(sheet, role, columns)] if items else []
-    return Cleaning(sheets, options, known_venues, refuse_mostly_unusable=False).run()
+    return Cleaning(sheets, options, known_venues, refuse_mostly_unusable=False, unclear_ids=unclear_ids).run()
 
 
 def read_columns(source: Source, names: list[str], options: Options = _DEFAULTS) -> pl.DataFrame:

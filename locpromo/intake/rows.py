@@ -53,6 +53,10 @@ class Fault(Enum):
         "columns.venues.venue_id",
     )
     OWN_FRIEND = "a person is their own friend", "Choose the column.", "columns.{role}.friend_id"
+    UNCLEAR_PERSON = (
+        "the id was erased or opted out in a data set that may hold the same people",
+        "Say whether it does.",
+    )
 
     def __init__(self, reason: str, advice: str, *options: str) -> None:
         self.reason, self.advice, self.options = reason, advice, options

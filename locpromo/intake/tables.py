@@ -1,5 +1,6 @@
 """Clean tables: what readers and the demo produce, and what import stores."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -28,3 +29,17 @@ class Tables:
     checkins: pl.DataFrame = field(default_factory=CHECKINS.to_frame)
     venues: pl.DataFrame = field(default_factory=VENUES.to_frame)
     friendships: pl.DataFrame = field(default_factory=FRIENDSHIPS.to_frame)
+
+    def user_ids(self) -> pl.Series:
+        """List the id of each person in each check-in and friendship, with repeats."""
+        return pl.concat([self.checkins["user_id"], *self.friendships.select("user_id", "friend_id")])
+
+    def without_people(self, user_ids: Collection[str]) -> "Tables":
+        """Return the tables without these people's check-ins and friendships."""
+        if not user_ids:
+            return self
+        return Tables(
+            checkins=self.checkins.remove(pl.col("user_id").is_in(list(user_ids))),
+            venues=self.venues,
+            friendships=self.friendships.remove(pl.any_horizontal(pl.all().is_in(list(user_ids)))),
+        )

@@ -2,6 +2,7 @@
 
 import io
 
+import pglock
 import psycopg
 import pytest
 import schemathesis
@@ -26,6 +27,7 @@ from apps.jobs.services import cancel
 from apps.venues import claims
 from locpromo.demo.campaigns import add_demo_campaigns
 from locpromo.wsgi import application
+from locpromo import locks
 from tests.towns import busiest, make_town, tables
 
 CHECKS = [
@@ -123,7 +125,8 @@ def test_refusals_that_need_a_busy_product_are_as_documented(cast, name, setting
     assert status_of("get", "venues/{venue}/customers/", **customers) == 202
     settings.WORKER_PATIENCE = 1
     with psycopg.connect(**connection.get_connection_params()) as importer:
-        importer.execute("SELECT pg_advisory_xact_lock(1, hashtext(%s))", [name])
+        key = pglock.advisory(locks.DATASET.format(name=name)).int_lock_id
+        importer.execute("SELECT pg_advisory_xact_lock(%s)", [key])
         assert status_of("post", "datasets/{dataset}/batches/", **batch) == 409
     batch["body"]["venues"][0]["name"] = "n" * 17 * 2**20
     assert status_of("post", "datasets/{dataset}/batches/", **batch) == 413

@@ -9,9 +9,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from apps.datasets import partitions, rows, services
+from apps.datasets import rows, services
 from apps.datasets.derived import CELL_BITS, MAX_ZOOM, min_zooms
 from apps.datasets.loading import load_network, load_tables
+from apps.datasets.locking import lock_dataset
 from apps.datasets.models import CheckIn, Dataset, Person, Venue
 from apps.datasets.services import add_tables
 from locpromo.demo import generate
@@ -144,7 +145,7 @@ def test_a_request_does_not_wait_out_an_import(name, api, cast, settings, method
     add_tables(name=name, tables=tables(friendships=[("a", "b")]))
     settings.WORKER_PATIENCE, client = 1, api(cast.admin)
     with transaction.atomic(), ThreadPoolExecutor(1) as thread:
-        partitions.lock(name)
+        lock_dataset(name, wait=True)
         reply = thread.submit(getattr(client, method), f"/api/v1/datasets/{name}/{path}", body).result()
     assert (reply.status_code, reply["Retry-After"]) == (409, "5")
 

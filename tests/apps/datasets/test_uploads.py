@@ -4,18 +4,24 @@ import gzip
 import io
 import json
 import re
+from datetime import timedelta
 
 import polars as pl
 import pytest
+from django.utils import timezone
 
 from apps.datasets import services, uploads
-from apps.datasets.jobs import start_upload
+from apps.datasets.jobs import import_files, start_upload
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.services import add_tables
+from apps.jobs import job_lock
+from apps.jobs.models import Job
+from apps.jobs.services import recover_lost_jobs
 from apps.privacy.services import erase_id
 from locpromo.intake.tables import Tables
 from tests.searching import content_of
+from tests.support import eventually
 from tests.towns import succeeded
 from tests.uploading import as_file, uploaded, visits
 
@@ -48,6 +54,21 @@ def test_waiting_uploads_lose_the_erased_person_and_import_the_rest(name, cast):
         succeeded(start_upload(upload=upload, user=cast.analyst))
     dataset.refresh_from_db()
     assert load_tables(dataset).checkins["user_id"].to_list() == [f"{kind}-{name}" for kind in waiting]
+
+
+@pytest.mark.parametrize("ending", [{"cancelling": True}, {"foreground": True}, {"attempts": 9}])
+def test_an_upload_is_cleaned_when_the_import_that_ran_through_an_erasure_ends_undone(name, ending):
+    dataset, _ = add_tables(name=name, tables=Tables())
+    upload = uploads.keep(name=name, files=[as_file("a", visits(f"gone-{name}", f"stays-{name}"))])
+    job = Job.objects.create(kind=import_files.name, status="running", dataset=dataset, **ending)
+    Upload.objects.filter(pk=upload.pk).update(job=job)
+    with job_lock.try_job(job.pk):
+        erase_id(dataset=dataset, user_id=f"gone-{name}", user=None)
+        assert b"gone-" in stored_content(upload)
+    Job.objects.filter(pk=job.pk).update(signalled_at=timezone.now() - timedelta(seconds=10))
+    recover_lost_jobs()
+    eventually(lambda: Upload.objects.get(pk=upload.pk).token != upload.token)
+    assert re.findall(rf"\w+(?=-{name})", stored_content(upload).decode()) == ["stays"]
 
 
 def test_a_venue_with_the_erased_persons_number_keeps_its_rows(name):

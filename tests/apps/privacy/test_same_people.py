@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from apps.audit.models import Event
-from apps.datasets import services
+from apps.datasets import links, services
 from apps.datasets.jobs import summarise
 from apps.datasets.likeness import are_same_people
 from apps.datasets.loading import load_tables
@@ -97,18 +97,68 @@ def test_the_review_page_asks_about_a_data_set_that_was_deleted(city, ids, clien
     assert people(f"{city}-v2") == respected(ids)
 
 
-def test_a_live_batch_into_an_empty_data_set_is_asked_too(city, ids, client):
+def batch(client, name, user_ids, **fields):
+    rows = [{"user_id": user_id, "venue_id": "w", "time": "2024-05-01T10:00Z"} for user_id in user_ids]
+    rows[0] |= {"lat": 1, "lon": 1}
+    reply = client.post(f"/api/v1/datasets/{name}/batches/", {"checkins": rows} | fields)
+    assert reply.status_code == 200, reply.json()
+    return reply.json()
+
+
+@pytest.mark.quick
+def test_a_live_batch_sets_aside_only_the_doubtful_people_and_an_admin_is_asked(city, ids, client, visit, cast):
     ask(city, ids)
-    client.post("/api/v1/datasets/", {"name": f"{city}-live"})
-    rows = [{"user_id": user_id, "venue_id": "w", "time": "2024-05-01T10:00Z", "lat": 1, "lon": 1} for user_id in ids]
-    path = f"/api/v1/datasets/{city}-live/batches/"
-    assert client.post(path, {"checkins": rows[2:3]}).json()["added"]["checkins"] == 1
-    refused = client.post(path, {"checkins": rows})
-    assert (refused.status_code, refused.json()["options"]) == (400, ["same_people_as", "other_people_than"])
-    assert client.post(path, {"checkins": rows, "same_people_as": [city.name]}).json()["added"]["erased_rows"] == 1
-    assert people(f"{city}-live") == respected(ids)
-    entries = Event.objects.filter(subject=f"{city}-live", actor="the-admin").values_list("detail", flat=True)
+    live = f"{city}-live"
+    client.post("/api/v1/datasets/", {"name": live})
+    reply = batch(client, live, ids, friendships=[{"user_id": ids[2], "friend_id": each} for each in (ids[3], ids[0])])
+    set_aside = [(row["list"], row["record"]) for row in reply["set_aside"] if "erased or opted out" in row["reason"]]
+    assert set_aside == [("checkins", 1), ("checkins", 2), ("friendships", 2)]
+    assert (reply["added"]["checkins"], reply["added"]["friendships"], people(live)) == (2, 1, untouched(ids[2:]))
+    assert f"the same people as in {city}?" in visit(cast.admin).get(f"/datasets/{live}/").text
+
+    assert batch(client, live, ids, same_people_as=[city.name])["added"]["erased_rows"] == 1
+    assert (people(live), links.open_questions(live)) == (respected(ids), [])
+    entries = Event.objects.filter(subject=live, actor="the-admin").values_list("detail", flat=True)
     assert sorted(entries) == ["Created it, empty.", f"It holds the same people as {city}.", services.BATCHES]
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("answer", ["same_people_as", "other_people_than"])
+def test_an_analysts_answer_about_stored_people_is_left_to_an_admin(city, ids, api, cast, answer):
+    analyst, other = api(cast.analyst), f"{city}-b"
+    succeeded(imported(analyst, other, checkins=visits(*ids, lat=48.2)))
+    ask(city, ids)
+    job = succeeded(imported(analyst, other, checkins=visits(*ids, lat=48.2, month=4), **{answer: [city.name]}))
+    assert job.result["details"]["added"]["erased_rows"] == (1 if answer == "same_people_as" else 0)
+    batch(analyst, other, ids, **{answer: [city.name]})
+    apply_new_links()
+    assert (people(other), links.open_questions(other)) == (untouched(ids), [city.name])
+
+
+@pytest.mark.quick
+def test_an_analyst_cannot_link_data_sets_about_which_no_question_was_raised(city, ids, api, cast):
+    analyst, other = api(cast.analyst), f"{city}-b"
+    succeeded(imported(analyst, other, checkins=visits(*ids, lat=48.2), same_people_as=[city.name]))
+    ask(city, ids)
+    assert (people(other), links.open_questions(other)) == (untouched(ids), [city.name])
+
+
+@pytest.mark.quick
+def test_an_analysts_answer_holds_for_the_arriving_rows(city, ids, api, cast):
+    ask(city, ids)
+    analyst, other = api(cast.analyst), f"{city}-b"
+    succeeded(imported(analyst, other, checkins=visits(ids[3], lat=48.2)))
+    assert "these rows only" in batch(analyst, other, ids, same_people_as=[city.name])["notes"][-1]
+    assert (people(other), links.open_questions(other)) == (respected(ids), [city.name])
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("answers", [("same_people_as", "other_people_than"), ("other_people_than", "same_people_as")])
+def test_an_import_never_changes_a_settled_link(city, ids, client, answers):
+    for answer in answers:
+        job = succeeded(imported(client, f"{city}-b", checkins=visits(*ids, lat=48.2), **{answer: [city.name]}))
+    assert "the answer was not used" in job.result["notes"][-1]
+    assert (city.name in links.linked_names(f"{city}-b")) == (answers[0] == "same_people_as")
 
 
 def test_a_later_request_reaches_a_copy_and_asks_about_a_stranger(city, ids, client, visit, cast):
@@ -127,11 +177,11 @@ def test_a_later_request_reaches_a_copy_and_asks_about_a_stranger(city, ids, cli
     assert "no longer open" in admin.post(answer, {"other": f"{city}-b", "same": "false"}).text
 
 
-def test_an_answer_at_an_import_reaches_the_people_who_are_stored_already(city, ids, client):
+def test_an_answer_in_a_command_reaches_the_stored_people_before_it_ends(city, ids, client, site, tmp_path):
     succeeded(imported(client, f"{city}-b", checkins=visits(*ids, lat=48.2)))
     ask(city, ids)
-    finished(imported(client, f"{city}-b", checkins=visits(ids[3], lat=48.2, month=4), same_people_as=[city.name]))
-    apply_new_links()
+    (tmp_path / "b.csv").write_text(visits(ids[3], lat=48.2, month=4))
+    site.call("import", f"{city}-b", "--checkins", tmp_path / "b.csv", "--same-people-as", city.name)
     assert people(f"{city}-b") == respected(ids)
 
 
@@ -140,7 +190,6 @@ def test_a_copy_that_was_made_with_no_link_is_found_when_it_is_next_summarised(c
     ask(city, ids)
     copy, _ = services.add_tables(name=f"{city}-v2", tables=everyone)
     succeeded(submit(summarise, {}, title="Summarise", user=None, dataset=copy))
-    apply_new_links()
     assert people(copy.name) == respected(ids)
 
 
