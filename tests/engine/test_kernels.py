@@ -16,6 +16,28 @@ from locpromo.engine.kernels import helper
 def inner():
     return {}
 """
+NAMED = """
+from typing import NamedTuple
+from locpromo.engine.kernels import kernel
+
+class {0}(NamedTuple):
+    value: int
+
+@kernel
+def read(named):
+    return named.value
+
+def answer():
+    return read({0}(7))
+"""
+
+
+def test_a_kernel_cached_for_a_named_tuple_survives_its_renaming(tmp_path):
+    for name in ("Before", "After"):
+        (tmp_path / "named.py").write_text(NAMED.format(name))
+        subprocess.run(
+            [sys.executable, "-B", "-c", "import named; assert named.answer() == 7"], cwd=tmp_path, check=True
+        )
 
 
 def test_a_kernel_is_cached_until_a_file_that_it_draws_on_changes(tmp_path):
