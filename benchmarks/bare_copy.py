@@ -8,6 +8,7 @@ CHUNK = 2**20
 
 
 def main() -> None:
+    """Print the seconds that copying and indexing the one data set's tables takes."""
     from django.db import connection, transaction
 
     from apps.datasets import partitions

@@ -26,12 +26,14 @@ HUB_FRIENDS, HUB_CHECKINS, HUB_VISITORS = 10_000, 20_000, 10_000
 
 @dataclass
 class Subject:
+    """A network to measure on, as a folder of its three files."""
+
     name: str
     folder: Path
 
     @classmethod
     def named(cls, name: str) -> "Subject":
-        """Generated files are kept in the user's cache."""
+        """Find a folder, or generate one of SIZES. Generated files are kept in the user's cache."""
         if name not in SIZES:
             return cls(Path(name).name, Path(name).resolve())
         folder = paths.cache() / "benchmarks" / name
@@ -43,6 +45,7 @@ class Subject:
 
     @cached_property
     def files(self) -> dict[str, Path]:
+        """Find the file of each table."""
         files = {role: next(self.folder.glob(f"{role}.*"), None) for role in FIELDS}
         if missing := [role for role, path in files.items() if not path]:
             raise Refusal(f"{self.folder} has no {missing[0]} file. Name a folder, or one of: {', '.join(SIZES)}.")
@@ -50,15 +53,17 @@ class Subject:
 
     @cached_property
     def tables(self) -> Tables:
+        """Read the files."""
         return read({role: Source(path, path.name) for role, path in self.files.items()}).tables
 
     @cached_property
     def named_network(self) -> NamedNetwork:
+        """Build the engine's network from the files."""
         return network_from_frames(self.tables.checkins, self.tables.venues, self.tables.friendships)
 
 
 def _with_hubs(tables: Tables) -> Tables:
-    """The three extremes that break naive code, made by handing existing rows to one person or venue."""
+    """Add the three extremes that break naive code, by handing existing rows to one person or venue."""
     checkins, friendships = tables.checkins.with_row_index(), tables.friendships
     people = checkins["user_id"].unique(maintain_order=True).shuffle(0)
     random, index = np.random.default_rng(0), pl.col("index")

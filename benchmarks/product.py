@@ -27,12 +27,16 @@ sys.exit(bool(status))
 
 @dataclass(frozen=True)
 class Cost:
+    """What one command took, and where its output is."""
+
     seconds: float
     gib: float  # the peak of the largest process
     printed: Path
 
 
 class Product:
+    """An installation with a home and a port of its own."""
+
     def __init__(self, scratch: Path) -> None:
         with socket.create_server(("127.0.0.1", 0)) as server:
             self.port = server.getsockname()[1]
@@ -45,6 +49,7 @@ class Product:
         }
 
     def run(self, *arguments: object, module: str = "locpromo") -> Cost:
+        """Run a command to its end, and measure it."""
         printed, meter = self.scratch / "printed", self.scratch / "meter"
         command = [sys.executable, "-c", METER, str(meter), sys.executable, "-m", module, *map(str, arguments)]
         with printed.open("wb") as output:
@@ -55,11 +60,12 @@ class Product:
         return Cost(seconds, peak / 2 ** (30 if sys.platform == "darwin" else 20), printed)
 
     def says(self, *arguments: object) -> str:
+        """Run a command, and return what it printed."""
         return self.run(*arguments).printed.read_text().strip()
 
     @contextmanager
     def up(self) -> Iterator[tuple[int, float]]:
-        """The supervisor's process id, and the seconds until it was healthy."""
+        """Run `locpromo up`, and yield its process id and the seconds until it was healthy."""
         start, command = time.perf_counter(), [sys.executable, "-m", "locpromo", "up"]
         with subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True) as process:
             try:
@@ -72,5 +78,6 @@ class Product:
 
 @contextmanager
 def fresh_product() -> Iterator[Product]:
+    """Yield an empty installation, and delete it afterwards."""
     with tempfile.TemporaryDirectory(prefix="locpromo-benchmark-") as scratch:
         yield Product(Path(scratch))
