@@ -1,4 +1,4 @@
-# See docs/operating.md. Secrets and settings come from the file .env in this folder.
+# See docs/scaling.md. Secrets and settings come from the file .env in this folder.
 name: locpromo
 
 x-product: &product

@@ -1,4 +1,4 @@
-"""Django's settings. What an operator may change comes from the environment: see docs/operating.md."""
+"""Django's settings. What an operator may change comes from the environment: see docs/settings.md."""
 
 import os
 from datetime import timedelta

@@ -114,7 +114,7 @@ def test_a_server_with_no_connection_left_is_named_as_the_cause(rig, broker):
         assert set(clients.map(lambda _: rig.request("GET", "datasets/").status, range(80))) == {200}
         others = "FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
         web = [rig.service("web"), *rig.service("web").children()]
-        assert own.execute(f"SELECT count(*) AS n {others}").fetchone().n <= 14 + 9  # the budget in docs/operating.md
+        assert own.execute(f"SELECT count(*) AS n {others}").fetchone().n <= 14 + 9  # the budget in docs/scaling.md
 
         def refusal():
             with frozen(*web):

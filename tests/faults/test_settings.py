@@ -46,7 +46,7 @@ def test_the_operators_page_names_every_setting():
     root = Path(__file__).parents[2]
     read = set(re.findall(r'"(LOCPROMO_\w+|\w+_URL)"', (root / "locpromo/settings.py").read_text()))
     assert "EMAIL_URL" in read
-    assert read <= set(re.findall(r"`(\w+)`", (root / "docs/operating.md").read_text()))
+    assert read <= set(re.findall(r"`(\w+)`", (root / "docs/settings.md").read_text()))
 
 
 def test_serve_without_servers_says_what_to_set(tmp_path):
