@@ -22,7 +22,7 @@ def chance_range(counts: np.ndarray, tail: float) -> tuple[int, int]:
 
 
 def counts_by(units: np.ndarray, slot: np.ndarray, slots: int) -> np.ndarray:
-    """(distinct units, slots) Count events, each of which has a unit and a slot."""
+    """Count events into a (distinct units, slots) table. `units` and `slot` are (events,)."""
     distinct, unit = np.unique(units, return_inverse=True)
     return np.bincount(unit * slots + slot, minlength=len(distinct) * slots).reshape(-1, slots)
 

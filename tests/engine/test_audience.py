@@ -23,8 +23,8 @@ def frame(rows, venue=0):
 
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.integers(0, 2**32), st.integers(1, 80), st.integers(0, 400), st.sampled_from(list(audience.UNITS)))
-def test_each_period_is_a_literal_count_of_a_crowd_or_is_hidden(seed, people, count, unit):
-    random = np.random.default_rng(seed)
+def test_each_period_is_a_literal_count_of_a_group_or_is_hidden(random_seed, people, count, unit):
+    random = np.random.default_rng(random_seed)
     visits = frame(
         list(
             zip(
@@ -53,7 +53,7 @@ def test_each_period_is_a_literal_count_of_a_crowd_or_is_hidden(seed, people, co
 def test_one_regulars_many_visits_show_nowhere():
     visits = frame([(1, END - hours * SECONDS_PER_HOUR) for hours in range(1, 2000, 7)])
     assert {period.visits for period in audience.timeline(visits, CALENDAR, MIN_GROUP_SIZE).periods} == {None}
-    assert audience.rhythm(visits, NEW_YORK, MIN_GROUP_SIZE) == audience.Rhythm(
+    assert audience.busy_times(visits, NEW_YORK, MIN_GROUP_SIZE) == audience.BusyTimes(
         [None] * 24, [None] * 7, [], [], [], None
     )
 
@@ -74,51 +74,53 @@ def test_periods_that_the_data_covers_in_part_are_left_out():
 def test_hours_follow_the_local_clocks_through_summer_time():
     mondays = [datetime(2024, 1, 8, 2, 30, tzinfo=UTC), datetime(2024, 7, 8, 1, 30, tzinfo=UTC)]
     visits = frame([(n, int(mondays[n % 2].timestamp()) + n) for n in range(10)])
-    found = audience.rhythm(visits, NEW_YORK, MIN_GROUP_SIZE)
-    assert found.hours == [10 if hour == 21 else None for hour in range(24)]
-    assert found.weekdays == [None] * 6 + [10]
+    result = audience.busy_times(visits, NEW_YORK, MIN_GROUP_SIZE)
+    assert result.hours == [10 if hour == 21 else None for hour in range(24)]
+    assert result.weekdays == [None] * 6 + [10]
 
 
 def test_dates_with_no_time_of_day_give_no_hours():
     assert (
-        audience.rhythm(frame([(n, END - n * SECONDS_PER_DAY) for n in range(70)]), NEW_YORK, MIN_GROUP_SIZE).hours
+        audience.busy_times(frame([(n, END - n * SECONDS_PER_DAY) for n in range(70)]), NEW_YORK, MIN_GROUP_SIZE).hours
         == []
     )
 
 
-def test_customers_join_the_cohort_a_crowd_at_a_time():
+def test_customers_join_the_cohort_a_group_at_a_time():
     sizes = [len(audience.cohort(frame([(n, n) for n in range(count)]), MIN_GROUP_SIZE)) for count in range(17)]
     assert sizes == [0] * 10 + [10] * 5 + [15] * 2
 
 
-def test_other_venues_need_a_crowd_and_are_never_said_to_hold_most_customers():
+def test_other_venues_need_a_group_and_are_never_said_to_hold_most_customers():
     assert audience.shared_venues(np.array([4, 40, 9, 14]), 40, MIN_GROUP_SIZE, limit=8) == [(1, 20), (3, 10), (2, 5)]
 
 
-def test_a_share_needs_a_crowd_on_each_side():
-    assert [audience.share_of(part, 20, MIN_GROUP_SIZE) for part in (4, 5, 15, 16)] == [None, 0.25, 0.75, None]
+def test_a_share_needs_a_group_on_each_side():
+    assert [audience.rounded_share(part, 20, MIN_GROUP_SIZE) for part in (4, 5, 15, 16)] == [None, 0.25, 0.75, None]
 
 
-def test_a_standing_counts_every_venue_and_needs_three_with_a_crowd():
+def test_a_comparison_counts_every_venue_and_needs_three_with_a_group():
     def venue(number, people):
         return frame([(n, 0) for n in range(people)] + [(n, 3 * SECONDS_PER_DAY) for n in range(people // 2)], number)
 
     others = [venue(1, 4), venue(2, 10), venue(3, 30), venue(4, 60)]
-    assert audience.standing(venue(0, 40), pl.concat(others[:3]), 3, MIN_GROUP_SIZE) is None
+    assert audience.compare_with_peers(venue(0, 40), pl.concat(others[:3]), 3, MIN_GROUP_SIZE) is None
     sizes = {"venues": 5, "customers": 40, "typical_customers": 10, "ahead_of": 4, "behind": 1}
     shares = {"came_back": 0.5, "typical_came_back": 0.5}
-    assert audience.standing(venue(0, 40), pl.concat(others), 5, MIN_GROUP_SIZE) == audience.Standing(**sizes, **shares)
+    assert audience.compare_with_peers(venue(0, 40), pl.concat(others), 5, MIN_GROUP_SIZE) == audience.PeerComparison(
+        **sizes, **shares
+    )
 
 
 def change_by(unit, visits):
-    return audience.change(
+    return audience.recent_change(
         audience.timeline_by(unit, visits, CALENDAR, MIN_GROUP_SIZE), visits, CALENDAR, MIN_GROUP_SIZE
     )
 
 
-def weekly(*crowds):
+def weekly(*groups):
     """Each list of people comes in one week, spread over its days. The last week ends the calendar."""
-    weeks = enumerate(reversed(crowds))
+    weeks = enumerate(reversed(groups))
     return frame(
         [
             (who, END - 1 - (7 * back + at % 7) * SECONDS_PER_DAY - at)
@@ -130,8 +132,8 @@ def weekly(*crowds):
 
 def test_first_visits_count_in_periods_whose_split_is_hidden():
     visits = weekly(range(20), [*range(10), *range(20, 25)], range(30, 40), [0, 1, *range(40, 50)], [2, 50])
-    found = change_by("week", visits)
-    assert (found.visits, found.first_visits) == (40, 25)  # of 39 and 26
+    result = change_by("week", visits)
+    assert (result.visits, result.first_visits) == (40, 25)  # of 39 and 26
 
 
 def test_a_total_does_not_give_away_the_visits_of_a_hidden_few():
@@ -151,9 +153,9 @@ def test_one_new_regular_or_one_party_is_no_trend_and_no_busy_day():
     party = frame([(-n, END - 3 * SECONDS_PER_DAY - n) for n in range(1, 90)])
     for extra in (regular, party):
         visits = pl.concat([steady, extra]).sort("seconds")
-        found = change_by("week", visits)
-        assert found.visits > 2 * found.visits_before and found.direction == 0
-        assert audience.rhythm(visits, NEW_YORK, MIN_GROUP_SIZE).busy_days == []
+        result = change_by("week", visits)
+        assert result.visits > 2 * result.visits_before and result.direction == 0
+        assert audience.busy_times(visits, NEW_YORK, MIN_GROUP_SIZE).busy_days == []
 
 
 def test_real_patterns_are_found_and_the_lull_is_an_hour_when_the_venue_is_open():
@@ -163,8 +165,8 @@ def test_real_patterns_are_found_and_the_lull_is_an_hour_when_the_venue_is_open(
     days = 7 * random.integers(-3, 0, 900) + random.choice(7, 900, p=weekdays / weekdays.sum())
     days -= 7 * random.choice([0, 24, 27, 30, 33], 900)  # all in summer time
     seconds = END + days * SECONDS_PER_DAY + random.choice(24, 900, p=hours / hours.sum()) * SECONDS_PER_HOUR
-    found = audience.rhythm(frame(list(enumerate(seconds + np.arange(900)))), NEW_YORK, MIN_GROUP_SIZE)
-    assert (found.busy_days, found.quiet_days, found.rush_hours, found.lull_hour) == ([5], [0], [8], 12)
+    result = audience.busy_times(frame(list(enumerate(seconds + np.arange(900)))), NEW_YORK, MIN_GROUP_SIZE)
+    assert (result.busy_days, result.quiet_days, result.rush_hours, result.lull_hour) == ([5], [0], [8], 12)
 
 
 @pytest.mark.parametrize("together", ["nobody", "a person's visits", "a party"])
@@ -179,11 +181,11 @@ def test_with_times_shuffled_patterns_are_claimed_no_more_often_than_stated(toge
             52 * 7 * SECONDS_PER_DAY if together == "nobody" else 8 * 7 * SECONDS_PER_DAY, size=count + 40
         )[groups]
         visits = frame(list(zip(person, END - 1 - age, strict=True)))
-        found = audience.rhythm(visits, NEW_YORK, MIN_GROUP_SIZE)
-        patterns += bool(found.busy_days or found.quiet_days or found.rush_hours or found.lull_hour is not None)
+        result = audience.busy_times(visits, NEW_YORK, MIN_GROUP_SIZE)
+        patterns += bool(result.busy_days or result.quiet_days or result.rush_hours or result.lull_hour is not None)
         trends += change_by("week", visits).direction != 0
     assert max(trends, patterns) <= audience.ERROR_RATE * venues
 
 
-def test_interest_falls_with_the_place_in_a_list():
-    assert audience.interest(np.array([[7, 1, 2], [1, 2, 7], [1, 2, -1]]), [7]).tolist() == [1, 0.5, 0]
+def test_a_weight_falls_with_the_place_in_a_list():
+    assert audience.rank_weights(np.array([[7, 1, 2], [1, 2, 7], [1, 2, -1]]), [7]).tolist() == [1, 0.5, 0]

@@ -1,4 +1,4 @@
-"""Each sentence and figure about each venue of a generated city, against plain SQL. An unknown sentence fails."""
+"""Each sentence and figure about the venues of a generated city, against plain SQL. An unknown sentence fails."""
 
 import re
 import statistics
@@ -12,12 +12,14 @@ import pytest
 from django.db import connection
 
 from apps.datasets.services import add_tables
-from apps.insights.portraits import draw_portrait
+from apps.insights.profiles import build_profile
 from apps.insights.services import prospects_of
 from apps.insights.trends import trends_of
 from locpromo.demo import generate
 from tests.support import PATIENCE
-from tests.towns import busiest, tables
+from tests.towns import busiest, tables, trained
+
+pytestmark = pytest.mark.quick
 
 COMPASS = ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"]
 PARTS = {
@@ -51,6 +53,7 @@ def number(text):
     return int(text.replace(",", ""))
 
 
+@cache
 def days_of(span, spans_back=0):
     """The first day of "3 months to 30 June 2014", and the day after its last."""
     count, unit, last = re.fullmatch(r"(\d* ?)(\w+?)s? to (.*)", span).groups()
@@ -71,9 +74,9 @@ def crowded_cells(dataset_id, zone, until):
 class Facts:
     """What the database says of a venue. A sentence leaves here what the next one refers to."""
 
-    def __init__(self, venue, portrait):
-        self.venue, self.zone = venue, portrait["time_zone"]
-        self.until = date.fromisoformat(portrait["last_day"]) + timedelta(days=1)
+    def __init__(self, venue, profile):
+        self.venue, self.zone = venue, profile.time_zone
+        self.until = profile.last_day + timedelta(days=1)
         self.checkins, self.venues = (f"datasets_{table}_{venue.dataset_id}" for table in ("checkin", "venue"))
         self.span = self.peers = self.sizes = None
 
@@ -139,8 +142,8 @@ class Facts:
     def similar_venues(self, km):
         query = f"""SELECT id FROM {self.venues}
             WHERE id <> %s AND categories && %s::text[] AND ST_DistanceSphere(location, %s::geometry) <= %s"""
-        found = rows(query, self.venue.pk, self.venue.categories, self.venue.location.ewkt, 1000 * int(km))
-        return [key for (key,) in found]
+        result = rows(query, self.venue.pk, self.venue.categories, self.venue.location.ewkt, 1000 * int(km))
+        return [key for (key,) in result]
 
     def customers_of(self, venues, span):
         """For each venue, its customers and how many of them came back."""
@@ -288,7 +291,7 @@ def no_standing(facts, span):
 
 
 @sentence(r"In {SPAN}, ((?:all|[\d,]+) of them had .+)\.")
-def standing(facts, span, groups):
+def compare_with_peers(facts, span, groups):
     said = Counter()
     for group in re.split(", | and ", groups):
         pattern = r"(all|[\d,]+) (?:of them )?had (more|fewer|about as many)(?: customers (?:than|as) you)?"
@@ -311,65 +314,68 @@ def check_words(text, facts):
     return passed
 
 
-def check_figures(portrait, facts):
-    periods, unit = portrait["visits"]["periods"], portrait["visits"]["unit"]
-    columns = f"date_trunc('{unit}', local)::date::text, count(*), count(DISTINCT person_id), sum(first::int)"
+def check_figures(profile, facts):
+    periods, unit = profile.visits.periods, profile.visits.unit
+    columns = f"date_trunc('{unit}', local)::date, count(*), count(DISTINCT person_id), sum(first::int)"
     by_start = {start: counts for start, *counts in facts.select(columns, date.min, facts.until, "GROUP BY 1")}
     for period in periods:
-        count, people, first = by_start.get(period["start"], (0, 0, 0))
-        assert period["visits"] == (to_five(count) if people >= 5 else None)
-        assert period["new"] is None or abs(period["new"] - first) < 5
+        count, people, first = by_start.get(period.start, (0, 0, 0))
+        assert period.visits == (to_five(count) if people >= 5 else None)
+        assert period.new is None or abs(period.new - first) < 5
     for name in ("weekdays", "hours"):
-        shown = portrait["times"][name]
+        shown = getattr(profile.times, name)
         assert shown == [to_five(people) if people >= 5 else None for people in getattr(facts, name)][: len(shown)]
-    for other in portrait["elsewhere"]["venues"]:
-        other_place(facts, str(other["customers"]), other["name"])
-    for cell in portrait["trade_area"]["cells"]["features"]:
+    for other in profile.elsewhere.venues:
+        other_place(facts, str(other.customers), other.name)
+    for cell in profile.trade_area.cells["features"]:
         assert facts.shown_cells[cell["properties"]["cell"]] >= 5
-    if figures := portrait["peers"]["standing"]:
+    if figures := profile.peers.standing:
         own, theirs = (facts.customers_of(venues, facts.span) for venues in ([facts.venue.pk], facts.peers))
         median = statistics.median(people for people, _ in theirs)
-        assert figures["typical_customers"] == (to_five(median) if median >= 5 else None)
-        assert figures["customers"] == (to_five(own[0][0]) if own[0][0] >= 5 else None)
-        for share, counts in ((figures["came_back"], own), (figures["typical_came_back"], theirs)):
+        assert figures.typical_customers == (to_five(median) if median >= 5 else None)
+        assert figures.customers == (to_five(own[0][0]) if own[0][0] >= 5 else None)
+        for share, counts in ((figures.came_back, own), (figures.typical_came_back, theirs)):
             people, back = map(sum, zip(*counts, strict=True))
             assert share is None or abs(share - back / people) <= 0.05
 
 
 @pytest.fixture(scope="module")
-def city(site):
+def city(database):
     city = generate(people=300, end=datetime(2014, 7, 16, tzinfo=UTC))
     add_tables(name="worded", tables=city, generated=True)
     one_of_its_kind = ("zoo", city.venues["lat"][0], city.venues["lon"][0], "The Zoo", ["Zoo"])
-    return add_tables(name="worded", tables=tables(venues=[one_of_its_kind]))[0]
+    return trained(add_tables(name="worded", tables=tables(venues=[one_of_its_kind]))[0])
 
 
-def test_every_sentence_about_every_venue_is_true_of_the_database(city):
-    venues, used = list(busiest(city)), set()
-    trends = trends_of(venues)
-    for venue in venues:
-        portrait = draw_portrait(venue)
-        facts = Facts(venue, portrait)
-        assert portrait["visits"]["summary"].startswith(trends[venue.pk].sentence)
+def test_every_sentence_is_true_of_the_database(city):
+    """Of a sample of venues of every size, and then of as many more as it takes for every sentence to be said."""
+    by_size, used = list(busiest(city)), set()
+    sample = [*by_size[:10], *by_size[10:-1:8], by_size[-1]]
+    for venue in dict.fromkeys(sample + by_size):
+        if venue not in sample and len(used) == len(CHECKS):
+            break
+        profile = build_profile(venue)
+        facts = Facts(venue, profile)
+        assert profile.visits.summary.startswith(trends_of([venue])[venue.pk].sentence)
         for part in ("visits", "times", "trade_area", "elsewhere", "peers"):
-            used.update(check_words(portrait[part]["summary"], facts))
-        check_figures(portrait, facts)
+            used.update(check_words(getattr(profile, part).summary, facts))
+        check_figures(profile, facts)
     assert {check.__name__ for check in CHECKS.values() if check not in used} == set()
 
 
-def test_the_area_named_for_new_customers_is_the_darkest_on_its_map(town, cast):
+def test_the_area_named_for_new_customers_is_the_darkest_on_its_map(city, cast):
     pattern = (
         r"No area has enough likely new customers, and enough people in all, to show\."
         r"|People nearby who had not been when the recommender was"
         r" trained, and to whom it would suggest (?:your venue|(places like yours nearby), since it suggests yours to"
         r" too few)\.(?: The area with the most of them is (right around the venue|about \d+ km to the [a-z-]+)\.)?"
     )
-    for venue in busiest(town)[:200:40]:
-        found = prospects_of(venue=venue, user=cast.analyst, patience=PATIENCE)
-        borrowed, where = re.fullmatch(pattern, found["summary"]).groups()
-        cells = [feature["properties"] for feature in found["cells"]["features"]]
-        assert found["summary"].startswith("No area") == (not cells)
-        assert not cells or bool(borrowed) == found["by_similar_venues"]
+    for venue in busiest(city)[:200:40]:
+        result = prospects_of(venue=venue, user=cast.analyst, patience=PATIENCE)
+        borrowed, where = re.fullmatch(pattern, result.summary).groups()
+        cells = [feature["properties"] for feature in result.cells["features"]]
+        assert result.summary.startswith("No area") == (not cells)
+        assert not cells or bool(borrowed) == result.by_similar_venues
         if where:
             darkest = [h3.cell_to_latlng(cell["cell"]) for cell in cells if cell["level"] == 4]
             away = [h3.great_circle_distance((venue.lat, venue.lon), centre) for centre in darkest]

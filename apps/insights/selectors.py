@@ -1,4 +1,4 @@
-"""The check-ins behind a venue's figures: those of whole weeks, by people who have not been erased."""
+"""Reading the check-ins behind a venue's figures: those of whole weeks, by people who have not been erased."""
 
 from datetime import date, timedelta
 from functools import reduce
@@ -24,14 +24,17 @@ from locpromo.engine.network import Network
 
 PEER_RADII_KM = (2, 10, 25)
 ENOUGH_PEERS = 8
-MAX_STAND_INS = 30
+MAX_SIMILAR_PEERS = 30
 KM_PER_DEGREE = 111
 CELL_RADIUS_KM = 0.7  # no corner of a cell is further from its centre
 CHECKINS_PER_READ = 500
 
 
 def days_covered(dataset: Dataset) -> tuple[date, date]:
-    """The data's first day, and the Monday after its last whole week. A week under way would show each new visit."""
+    """Give the data's first day, and the Monday after its last whole week.
+
+    The week under way is left out, since it would show each new visit.
+    """
     everywhere = (timezone.now() - timedelta(hours=12)).date()  # this day has begun in every time zone
     first, last = map(date.fromisoformat, dataset.summary.get("period") or [str(everywhere)] * 2)
     last = min(last, everywhere)
@@ -39,19 +42,22 @@ def days_covered(dataset: Dataset) -> tuple[date, date]:
 
 
 def calendar_of(venue: Venue) -> Calendar:
+    """Make the calendar of the days that the data covers, in the venue's time zone."""
     return Calendar(*days_covered(venue.dataset), zone_of(venue))
 
 
 def visits_to(venue: Venue, calendar: Calendar, since: date = date(1900, 1, 1)) -> Q:
+    """Match a venue's check-ins, from the day `since` to the calendar's end."""
     return Q(venue=venue) & visits_since(since, venue.dataset, calendar)
 
 
 def visits_since(day: date, dataset: Dataset, calendar: Calendar) -> Q:
+    """Match a data set's check-ins, from a day to the calendar's end."""
     return Q(dataset=dataset, time__gte=calendar.midnight(day), time__lt=calendar.midnight(calendar.until))
 
 
 def read_visits(*wanted: Q) -> pl.DataFrame:
-    """person, venue (both keys) and seconds, in order of time, in one query."""
+    """Read the check-ins that match any of the filters, as person and venue (both keys) and seconds, by time."""
     either = reduce(or_, wanted) if wanted else Q(dataset=0)  # no data set has that id
     source, values = _checkins(either).values(p=F("person"), v=F("venue"), t=F("time")).query.sql_with_params()
     columns = {"person": ("person", pl.Int64), "venue": ("venue", pl.Int64), "seconds": rows.COLUMNS["seconds"]}
@@ -75,7 +81,7 @@ def is_crowded(dataset: Dataset, cell: str, calendar: Calendar) -> bool:
     return len(people) >= MIN_PEOPLE_IN_CELL
 
 
-def elsewhere(venue: Venue, people: np.ndarray, calendar: Calendar) -> tuple[Network, pl.DataFrame]:
+def read_other_visits(venue: Venue, people: np.ndarray, calendar: Calendar) -> tuple[Network, pl.DataFrame]:
     """Read these people's check-ins at other venues as a small network, with each venue's `key` and `is_private`."""
     dataset = venue.dataset
     theirs = Q(dataset=dataset, person__in=people.tolist(), time__lt=calendar.midnight(calendar.until))
@@ -103,14 +109,13 @@ def peers_of(venue: Venue) -> tuple[QuerySet[Venue], int]:
     return peers, km
 
 
-def stand_ins_for(venue: Venue) -> list[Venue]:
+def most_similar_peers(venue: Venue) -> list[Venue]:
     """Choose the visited peers that share most of the venue's categories, and of those the nearest."""
-    peers = list(
-        peers_of(venue)[0].filter(visitor_count__gte=MIN_GROUP_SIZE).only("location", "categories").order_by("pk")
-    )
+    visited = peers_of(venue)[0].filter(visitor_count__gte=MIN_GROUP_SIZE)
+    peers = list(visited.only("location", "categories").order_by("pk"))
     away = distances_km(to_points([v.lat for v in peers], [v.lon for v in peers]), to_points(venue.lat, venue.lon))
     shared = [len({*other.categories} & {*venue.categories}) for other in peers]
-    return [peers[index] for index in np.lexsort((away, np.negative(shared)))[:MAX_STAND_INS]]
+    return [peers[index] for index in np.lexsort((away, np.negative(shared)))[:MAX_SIMILAR_PEERS]]
 
 
 def _checkins(wanted: Q) -> QuerySet[CheckIn]:
