@@ -8,3 +8,4 @@ class CampaignsConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("apps.campaigns.opt_outs")  # people are opted out in any process
+        import_module("apps.campaigns.deletion_veto")

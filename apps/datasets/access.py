@@ -16,10 +16,10 @@ def dataset_for(user: User, name: str) -> Dataset:
     return get_object_or_404(Dataset.objects.visible_to(user), name=name)
 
 
-def row_for(model: type[Named], user: User, key: int) -> Named:
-    """The data set's id is part of the key, and spares a look into every other partition."""
-    rows = model.objects.visible_to(user).select_related("dataset")
-    return get_object_or_404(rows, dataset=key // KEY_SPAN, pk=key)
+def person_for(user: User, key: int) -> Person:
+    """Fetch a person whom the user may see, or raise 404. The key names the data set, and so the one partition."""
+    people = Person.objects.visible_to(user).select_related("dataset")
+    return get_object_or_404(people, dataset=key // KEY_SPAN, pk=key)
 
 
 def named_dataset(name: str) -> Dataset:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 from django.db import transaction
@@ -24,6 +24,16 @@ from locpromo.spreadsheets import FORMULA_START, to_csv
 from locpromo.storage import scratch_folder
 
 
+@dataclass(frozen=True)
+class ImportResult:
+    """The details of a finished import."""
+
+    added: Added
+    set_aside: dict[str, int]  # rows, by reason
+    repeats: int
+    options: list[str] = field(default_factory=list)  # those that its notes speak of
+
+
 def check(name: str, tables: Tables, answers: Answers) -> LinkDecision:
     """Refuse tables that could not be stored under a name, or return the links that they need."""
     if tables.checkins.is_empty() and not Dataset.objects.filter(name=name).exists():
@@ -42,7 +52,7 @@ def import_sources(
     options: Options,
     answers: Answers,
     by_admin: bool,
-) -> Outcome:
+) -> Outcome[ImportResult]:
     existing = Dataset.objects.filter(name=name).first()
     known = services.VenueFinder(existing) if existing else None
     intake = read(dict(sources), options, known, part(progress, 0, 0.25))
@@ -62,8 +72,7 @@ def import_sources(
         Upload.objects.filter(job=job).delete()
         # From here on the data set is locked, so no erasure can come between these words and their being stored.
         notes = redacting.without_erased(intake.notes + _left_out(intake, added)) + applied.notes
-        details = {"added": asdict(added), "set_aside": intake.reasons, "repeats": intake.repeats}
-        details["options"] = options_in(notes)
+        details = ImportResult(added, intake.reasons, intake.repeats, options_in(notes))
         outcome = commit_result(job, Outcome(_headline(added), notes, ("datasets:detail", name), details))
         if len(intake.set_aside):
             _attach_set_aside(job, [name, *decision.same], intake.set_aside)

@@ -11,7 +11,7 @@ from django.db import transaction
 from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.datasets import links, redacting, services, summary, tombstones, upload_cleaning, uploads
-from apps.datasets.importing import counted, import_sources
+from apps.datasets.importing import ImportResult, counted, import_sources
 from apps.datasets.link_decisions import Answers, UnclearPeople
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
@@ -68,7 +68,7 @@ def import_files(
     roles: list[str] | None = None,
     answers: Answers | None = None,
     by_admin: bool = False,
-) -> Outcome:
+) -> Outcome[ImportResult]:
     kept = None
     if files:
         sources = {role: Source(Path(path), Path(path).name) for role, path in files.items()}

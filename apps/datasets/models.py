@@ -4,6 +4,7 @@ from datetime import date, timedelta
 from typing import Any, Self
 from uuid import uuid4
 
+import msgspec
 from django.contrib.gis.db.models import PointField
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex, GistIndex
@@ -15,6 +16,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.accounts.models import User
+from apps.datasets.fields import StructField
 from locpromo.storage import delete_folder
 
 # A row's key is its data set's id times this, plus its number. People and venues have that number in the engine too.
@@ -34,16 +36,38 @@ class AnalystsQuerySet(models.QuerySet):
         return self.all() if user.is_analyst else self.none()
 
 
+class RowCounts(msgspec.Struct):
+    """How many rows a data set has. They are stored under the names of their models."""
+
+    people: int = msgspec.field(default=0, name="person")
+    venues: int = msgspec.field(default=0, name="venue")
+    friendships: int = msgspec.field(default=0, name="friendship")
+    checkins: int = msgspec.field(default=0, name="checkin")
+
+
+class Summary(msgspec.Struct):
+    """What summary.py works out for the data set's page. Older stored ones lack some fields, so each has a default."""
+
+    made: float = 0  # in seconds since 1970
+    venues: int = 0  # how many there were then
+    categories: list[tuple[str, int]] = []  # with their counts of venues, the commonest first
+    bounds: list[float] | None = None  # west, south, east and north, in degrees
+    weaknesses: list[str] = []
+    period: tuple[date, date] | None = None  # the first and the last day of check-ins, strays aside
+    timeline: dict[str, Any] | None = None  # a `Chart` as JSON, which is only for drawing
+    friends: dict[str, Any] | None = None  # likewise
+
+
 class Dataset(models.Model):
     name = models.CharField(max_length=60, unique=True, validators=[valid_name])
     generated = models.BooleanField(default=False, help_text="Invented, and labelled so wherever it shows.")
     created_at = models.DateTimeField(auto_now_add=True)
     version = models.PositiveBigIntegerField(default=0, help_text="Goes up with every change to the rows.")
-    counts = models.JSONField(default=dict, help_text="Rows, by model.")
+    counts: RowCounts = StructField(RowCounts, help_text="Rows, by model.")  # type: ignore[assignment]
     high_water_marks = models.JSONField(
         default=dict, help_text="The next free number, by model. Numbers are never reused."
     )
-    summary = models.JSONField(default=dict)
+    summary: Summary = StructField(Summary)  # type: ignore[assignment]
     summary_version = models.PositiveBigIntegerField(default=0)
 
     objects = AnalystsQuerySet.as_manager()
@@ -61,7 +85,7 @@ class Dataset(models.Model):
     @property
     def ended_on(self) -> date | None:
         """The day on which the data ends, strays aside, if that is so long ago that "lately" would mislead."""
-        last = date.fromisoformat(self.summary["period"][1]) if "period" in self.summary else None
+        last = self.summary.period[1] if self.summary.period else None
         return last if last and timezone.localdate() - last > STALE_AFTER else None
 
     def key(self, number: Any) -> Any:
@@ -108,9 +132,6 @@ class Person(Row):
     def __str__(self) -> str:
         return self.external_id
 
-    def get_absolute_url(self) -> str:
-        return reverse("recommendations:person", args=[self.pk])
-
 
 class Venue(Row):
     external_id = models.TextField("id", db_collation="C")
@@ -140,9 +161,6 @@ class Venue(Row):
 
     def __str__(self) -> str:
         return self.name or f"Venue {self.external_id}"
-
-    def get_absolute_url(self) -> str:
-        return reverse("campaigns:planner", args=[self.pk])
 
     @property
     def lat(self) -> float:

@@ -26,9 +26,7 @@ def append(model: type[Row], dataset: Dataset, rows: pl.DataFrame, progress: Pro
     keys = pl.int_range(dataset.key(first), dataset.key(first + len(rows)), eager=True)
     rows = rows.with_columns(id=keys, dataset_id=dataset.pk)
     added = _insert(model, dataset, rows, progress) if dataset.version else _create(model, dataset, rows, progress)
-    name = model._meta.model_name
-    dataset.counts[name] = dataset.counts.get(name, 0) + added
-    dataset.high_water_marks[name] = first + (len(rows) if added else 0)
+    dataset.high_water_marks[model._meta.model_name] = first + (len(rows) if added else 0)
     return added
 
 

@@ -5,15 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.audit.models import Action, Event, record
-from apps.datasets import link_decisions, links, partitions, rows, summary
+from apps.datasets import extensions, link_decisions, links, partitions, rows, summary
 from apps.datasets.locking import lock_dataset
 from apps.datasets.models import Dataset, Upload, Venue, valid_name
 from apps.datasets.storing import Added, store
@@ -143,11 +141,6 @@ def require_undeleted(dataset: Dataset) -> None:
         raise Refusal(f"{dataset} has been deleted meanwhile.")
 
 
-def open_campaigns(dataset: Dataset) -> QuerySet:
-    """Those whose codes people hold and can still use. Nobody holds the demo's."""
-    return dataset.campaigns.filter(closes_at__gt=timezone.now(), generated=False)
-
-
 @transaction.atomic
 def delete(dataset: Dataset, user: User | None, *, wait: bool = False) -> None:
     """Delete a data set with all that was made from it. With `wait`, sit out whoever holds its lock."""
@@ -158,12 +151,8 @@ def delete(dataset: Dataset, user: User | None, *, wait: bool = False) -> None:
         )
     lock_dataset(dataset.name, wait=wait)
     require_undeleted(dataset)
-    if campaign := open_campaigns(dataset).first():
-        raise Refusal(
-            f"The campaign “{campaign}” at {campaign.venue} has not ended, and its codes would stop working."
-            f" End it at {settings.PUBLIC_URL}{campaign.get_absolute_url()}, and then delete the data set.",
-            next_step=Link("Open the campaign", campaign.get_absolute_url()),
-        )
+    if veto := extensions.deletion_veto(dataset):
+        raise veto.refusal
     Upload.objects.filter(dataset_name=dataset.name).delete()
     record(Action.DELETION, by=user, subject=dataset)
     dataset.delete()

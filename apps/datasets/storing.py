@@ -83,6 +83,10 @@ def store(
         erased_rows=len(offered.checkins) + len(offered.friendships) - len(checkins) - len(friendships),
     )
     if added.anything or not dataset.version:
+        dataset.counts.people += added.people
+        dataset.counts.venues += added.venues
+        dataset.counts.friendships += added.friendships
+        dataset.counts.checkins += added.checkins
         dataset.version += 1
         dataset.save(update_fields=["version", "counts", "high_water_marks"])
     return added

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import asdict
-from typing import Any
+from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from apps.datasets import partitions, rows
 from apps.datasets.derived import min_zooms
 from apps.datasets.loading import load_network
 from apps.datasets.locking import lock_dataset
-from apps.datasets.models import Dataset, Person, Row, Venue
+from apps.datasets.models import Dataset, Person, Row, Summary, Venue
 from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.report import Chart, Series
 from locpromo.engine.ties import lacks_friend_list
@@ -23,8 +23,8 @@ SECONDS_PER_MILLION = 600
 
 def is_due(dataset: Dataset) -> bool:
     """Reading everything again for a trickle of rows is cheap only for a small data set. A big one waits for longer."""
-    wait = dataset.counts["checkin"] / 1_000_000 * SECONDS_PER_MILLION
-    return dataset.summary_version != dataset.version and time.time() - dataset.summary["made"] >= wait
+    wait = dataset.counts.checkins / 1_000_000 * SECONDS_PER_MILLION
+    return dataset.summary_version != dataset.version and time.time() - dataset.summary.made >= wait
 
 
 def refresh(dataset: Dataset) -> None:
@@ -33,7 +33,7 @@ def refresh(dataset: Dataset) -> None:
     zooms = min_zooms(network.lat, network.lon, visitors)
     venues = _differing(Venue, dataset, visitor_count=visitors, min_zoom=zooms)
     people = _differing(Person, dataset, checkin_count=np.diff(network.trail_start))
-    dataset.summary, dataset.summary_version = summarise(network) | {"made": time.time()}, dataset.version
+    dataset.summary, dataset.summary_version = summarise(network), dataset.version
     with transaction.atomic():
         lock_dataset(dataset.name, wait=True)
         partitions.update(Venue, dataset, venues)
@@ -48,17 +48,17 @@ def _differing(model: type[Row], dataset: Dataset, **right: np.ndarray) -> pl.Da
     return pl.DataFrame({"id": dataset.key(stale)} | {name: values[stale] for name, values in right.items()})
 
 
-def summarise(network: Network) -> dict[str, Any]:
+def summarise(network: Network) -> Summary:
+    """Work out the figures, charts and warnings that a data set's page shows."""
     by_category = np.bincount(network.categories.indices, minlength=len(network.category_names))
     commonest = np.argsort(-by_category, kind="stable")[:CATEGORIES_LISTED]
     categories = [(network.category_names[index], int(by_category[index])) for index in commonest]
-    summary: dict[str, Any] = {"categories": categories, "bounds": _bounds(network), "weaknesses": weaknesses(network)}
-    summary["venues"] = network.venues
+    summary = Summary(time.time(), network.venues, categories, _bounds(network), weaknesses(network))
     if len(network.time):
-        days = np.array([network.start, network.now]).astype("datetime64[s]").astype("datetime64[D]")
-        summary["period"] = [str(day) for day in days]
-        summary["timeline"] = asdict(_timeline(network.without_strays()))
-        summary["friends"] = asdict(_friend_counts(network))
+        first, last = (datetime.fromtimestamp(second, UTC).date() for second in (network.start, network.now))
+        summary.period = first, last
+        summary.timeline = asdict(_timeline(network.without_strays()))
+        summary.friends = asdict(_friend_counts(network))
     return summary
 
 
@@ -68,7 +68,7 @@ def _bounds(network: Network) -> list[float] | None:
         return None
     places = network.venue[:: len(network.venue) // 100_000 + 1] if len(network.venue) else slice(None)
     (west, east), (south, north) = (np.percentile(axis[places], [1, 99]) for axis in (network.lon, network.lat))
-    return [west, south, east, north]
+    return [float(degrees) for degrees in (west, south, east, north)]
 
 
 def _timeline(network: Network) -> Chart:

@@ -14,7 +14,7 @@ from locpromo.web.api import user_of
 from locpromo.web.inputs import checked
 
 
-class WhoSerializer(serializers.Serializer):
+class PersonIdSerializer(serializers.Serializer):
     user_id = serializers.CharField(label="Person id", max_length=ID_CHARACTERS)
 
 
@@ -22,7 +22,7 @@ class ChoiceSerializer(serializers.Serializer):
     opted_out = serializers.BooleanField(default=True, help_text="False opts back in.")
 
 
-class OptOutSerializer(WhoSerializer, ChoiceSerializer):
+class OptOutSerializer(PersonIdSerializer, ChoiceSerializer):
     detail = serializers.CharField(read_only=True, help_text="What came of it, and whether nobody had the id.")
 
 
@@ -53,10 +53,10 @@ class OptOutView(InDataset, APIView):
 class ErasureView(InDataset, APIView):
     permission_classes = (IsAdmin,)
 
-    @extend_schema(request=WhoSerializer, responses={202: ErasureSerializer, 200: NobodySerializer})
+    @extend_schema(request=PersonIdSerializer, responses={202: ErasureSerializer, 200: NobodySerializer})
     def post(self, request: Request, dataset: str) -> Response:
         """Remove a person for good, at once. The job rebuilds the models without them."""
-        erasure = erase_id(dataset=self.dataset, user=user_of(request), **checked(WhoSerializer, request.data))
+        erasure = erase_id(dataset=self.dataset, user=user_of(request), **checked(PersonIdSerializer, request.data))
         response = accepted(request, erasure.job) if erasure.job else Response({})
         response.data["detail"] = erasure.message
         return response

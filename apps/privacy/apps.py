@@ -1,4 +1,4 @@
-from importlib import import_module
+from typing import Any
 
 from django.apps import AppConfig
 
@@ -7,4 +7,13 @@ class PrivacyConfig(AppConfig):
     name = "apps.privacy"
 
     def ready(self) -> None:
-        import_module("apps.privacy.receivers")
+        from apps.datasets import extensions, signals
+
+        extensions.overview_notices.insert(0, "privacy/_questions.html")
+        signals.links_pending.connect(_apply_new_links)
+
+
+def _apply_new_links(**kwargs: Any) -> None:
+    from apps.privacy import services  # it loads the engine, which not every process needs
+
+    services.apply_new_links()

@@ -8,17 +8,18 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 
-from apps.datasets.jobs import clean_uploads, import_files
+from apps.datasets.jobs import clean_uploads, export, import_files
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.redacting import without_ids
 from apps.jobs import services
 from apps.jobs.models import Job, JobStatus, Queue
 from apps.privacy import jobs
+from apps.recommendations.jobs import recommend_to_everyone
 from locpromo import storage
 from locpromo.intake.mentions import is_distinctive
 
 # Jobs that write people into a file.
-EXPORTS = ("datasets.export", "recommendations.recommend_to_everyone")
+EXPORTS = (export.name, recommend_to_everyone.name)
 
 
 def delete_made_from(dataset: Dataset) -> None:

@@ -135,12 +135,9 @@ def _retrain(dataset: Dataset, user: User | None) -> Job:
 
 
 def _delete_rows(dataset: Dataset, person: Person) -> None:
-    for own in (
-        CheckIn.objects.filter(person=person),
-        Friendship.objects.filter(Q(person=person) | Q(friend=person)),
-        Person.objects.filter(pk=person.pk),
-    ):
-        deleted, _ = own.filter(dataset=dataset).delete()
-        dataset.counts[own.model._meta.model_name] -= deleted
+    friendships = Friendship.objects.filter(Q(person=person) | Q(friend=person), dataset=dataset)
+    dataset.counts.checkins -= CheckIn.objects.filter(dataset=dataset, person=person).delete()[0]
+    dataset.counts.friendships -= friendships.delete()[0]
+    dataset.counts.people -= Person.objects.filter(dataset=dataset, pk=person.pk).delete()[0]
     dataset.version += 1
     dataset.save(update_fields=["counts", "version"])

@@ -4,11 +4,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.accounts.permissions import for_admins, for_analysts
-from apps.datasets.access import dataset_for, row_for
-from apps.datasets.models import KEY_SPAN, Dataset, Person, Tombstone
+from apps.datasets.access import dataset_for, person_for
+from apps.datasets.models import KEY_SPAN, Dataset, Tombstone
 from apps.datasets.people import opt_out_id
 from apps.privacy import services
-from apps.privacy.api import ChoiceSerializer, LinkSerializer, OptOutSerializer, WhoSerializer
+from apps.privacy.api import ChoiceSerializer, LinkSerializer
+from apps.privacy.forms import EraseForm, OptOutForm
+from locpromo.web.forms import cleaned
 from locpromo.web.inputs import checked
 from locpromo.web.pages import SignedInRequest
 
@@ -18,16 +20,16 @@ from locpromo.web.pages import SignedInRequest
 def opt_out(request: SignedInRequest, person: int) -> HttpResponse:
     if gone := _say_if_erased(request, person):
         return gone
-    found, choice = row_for(Person, request.user, person), checked(ChoiceSerializer, request.POST)
+    found, choice = person_for(request.user, person), checked(ChoiceSerializer, request.POST)
     messages.success(request, opt_out_id(dataset=found.dataset, user_id=found.external_id, by=request.user, **choice))
-    return redirect(found)
+    return redirect("recommendations:person", person)
 
 
 @for_admins
 def erase(request: SignedInRequest, person: int) -> HttpResponse:
     if gone := _say_if_erased(request, person):
         return gone
-    found = row_for(Person, request.user, person)
+    found = person_for(request.user, person)
     if request.method != "POST":
         return render(request, "privacy/erase.html", {"dataset": found.dataset, "person": found})
     return _erase(request, found.dataset, found.external_id)
@@ -37,7 +39,7 @@ def erase(request: SignedInRequest, person: int) -> HttpResponse:
 @require_POST
 def opt_out_by_id(request: SignedInRequest, dataset: str) -> HttpResponse:
     found = dataset_for(request.user, dataset)
-    messages.success(request, opt_out_id(dataset=found, by=request.user, **checked(OptOutSerializer, request.POST)))
+    messages.success(request, opt_out_id(dataset=found, by=request.user, **cleaned(OptOutForm(request.POST))))
     return redirect("recommendations:people", dataset)
 
 
@@ -45,8 +47,9 @@ def opt_out_by_id(request: SignedInRequest, dataset: str) -> HttpResponse:
 def erase_by_id(request: SignedInRequest, dataset: str) -> HttpResponse:
     found = dataset_for(request.user, dataset)
     if request.method != "POST":
-        return render(request, "privacy/erase.html", {"dataset": found, "user_id": request.GET.get("user_id", "")})
-    return _erase(request, found, **checked(WhoSerializer, request.POST))
+        form = EraseForm(initial={"user_id": request.GET.get("user_id")})
+        return render(request, "privacy/erase.html", {"dataset": found, "form": form})
+    return _erase(request, found, **cleaned(EraseForm(request.POST)))
 
 
 @for_admins

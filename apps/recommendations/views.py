@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from apps.accounts.permissions import for_analysts
-from apps.datasets.access import dataset_for, row_for
+from apps.datasets.access import dataset_for, person_for
 from apps.datasets.models import CheckIn, Dataset, Person
 from apps.datasets.people import PeopleSerializer, find_people
 from apps.recommendations.jobs import start_lists
@@ -33,7 +33,7 @@ def people(request: SignedInRequest, dataset: str) -> HttpResponse:
 
 @for_analysts
 def person(request: SignedInRequest, person: int) -> HttpResponse:
-    found = row_for(Person, request.user, person)
+    found = person_for(request.user, person)
     return _list_page(request, found.dataset, found)
 
 

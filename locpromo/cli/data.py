@@ -85,12 +85,12 @@ def import_files(
     with _naming_flags():
         options = Options(timezone, date_order, encoding, separator, sheet, columns)
     with ready(), _naming_flags():
-        from apps.datasets.jobs import start_import
+        from apps.datasets import jobs
         from apps.datasets.link_decisions import as_answers
 
         answers = as_answers(same_people_as or (), other_people_than or ())
-        job = terminal.run(start_import(name=name, paths=paths, options=options, answers=answers))
-        if flags := as_flags(job.result["details"]["options"]):
+        job = terminal.run(jobs.start_import(name=name, paths=paths, options=options, answers=answers))
+        if flags := as_flags(jobs.import_files.outcome_of(job).details.options):
             terminal.say(f"Options that these notes speak of: {flags}")
         if job.file and set_aside:
             with job.file.open("rb") as rows, set_aside.open("wb") as copy:

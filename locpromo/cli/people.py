@@ -18,12 +18,12 @@ def erase(name: Name, user_id: UserId) -> None:
     """Remove a person for good. The models are rebuilt without them when workers are next up."""
     with ready():
         from apps.datasets.access import named_dataset
-        from apps.privacy.api import WhoSerializer
+        from apps.privacy.api import PersonIdSerializer
         from apps.privacy.services import erase_id
         from locpromo.web.inputs import checked
 
         erasure = erase_id(
-            dataset=named_dataset(name), user=None, wait=True, **checked(WhoSerializer, {"user_id": user_id})
+            dataset=named_dataset(name), user=None, wait=True, **checked(PersonIdSerializer, {"user_id": user_id})
         )
     terminal.say(erasure.message + (" The job needs `up` to be running." if erasure.job else ""))
 

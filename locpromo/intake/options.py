@@ -9,6 +9,7 @@ import polars as pl
 from locpromo.errors import Refusal
 from locpromo.intake.layouts import FIELDS
 
+TEXT_OPTIONS = ("timezone", "date_order", "encoding", "separator", "sheet")
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}  # the rarest in values first
 
 
@@ -30,7 +31,7 @@ class Options:
     columns: dict[str, dict[str, str]] = field(default_factory=dict)  # role, field, column; "" for no column
 
     def __post_init__(self) -> None:
-        for name in ("timezone", "date_order", "encoding", "separator", "sheet"):
+        for name in TEXT_OPTIONS:
             if not isinstance(getattr(self, name), str | None):
                 raise Refusal(f"The {name.replace('_', ' ')} must be text.", options=[name])
             object.__setattr__(self, name, getattr(self, name) or None)

@@ -6,7 +6,7 @@ from apps.campaigns.planner import plan_for_user
 from apps.datasets import redacting, services
 from apps.datasets.jobs import start_export
 from apps.datasets.loading import load_tables
-from apps.datasets.models import Dataset, Person
+from apps.datasets.models import Dataset, Person, RowCounts
 from apps.datasets.people import set_opted_out
 from apps.datasets.services import add_tables
 from apps.jobs.services import cancel
@@ -60,7 +60,7 @@ def test_no_table_or_export_keeps_the_id(name, api, cast):
     reply = api(cast.admin).post(f"/api/v1/datasets/{name}/erasures/", {"user_id": secret})
     assert places_holding(secret) == []
     succeeded(reply.json())
-    assert Dataset.objects.get(name=name).counts == {"person": 1, "venue": 1, "friendship": 0, "checkin": 1}
+    assert Dataset.objects.get(name=name).counts == RowCounts(people=1, venues=1, friendships=0, checkins=1)
 
 
 def test_a_request_that_is_repeated_or_comes_from_an_old_page_is_done_and_logged_once(name, visit, cast):

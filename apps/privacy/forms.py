@@ -1,0 +1,17 @@
+from django import forms
+
+from apps.privacy.api import OptOutSerializer, PersonIdSerializer
+from locpromo.web.forms import SerializerForm
+
+
+class EraseForm(SerializerForm):
+    """Asks for the id to erase."""
+
+    serializer = PersonIdSerializer
+    user_id = forms.CharField(label="Person id", widget=forms.TextInput({"autocomplete": "off"}))
+
+
+class OptOutForm(SerializerForm):
+    """Opts an id out, or back in. Its buttons give the choice."""
+
+    serializer = OptOutSerializer
