@@ -95,7 +95,7 @@ def measure(campaign: Campaign, random: np.random.Generator | None = None) -> No
 
 def _has_gaps(campaign: Campaign) -> bool:
     """Whether the data set has an empty week during the campaign, as when a file has yet to be imported."""
-    bars = campaign.dataset.summary["timeline"]["series"][0]
+    bars = (campaign.dataset.summary.timeline or {})["series"][0]
     first, last = (moment.astimezone(UTC).date().isoformat() for moment in (campaign.opens_at, campaign.watched_until))
     during = "".join(
         "+" if count else "-" for day, count in zip(bars["x"], bars["y"], strict=True) if first <= day <= last
@@ -108,7 +108,7 @@ def _has_gaps(campaign: Campaign) -> bool:
 
 def _data_reaches(dataset: Dataset) -> datetime:
     """The start of the day of the latest check-in."""
-    last = date.fromisoformat(dataset.summary["period"][1]) if "period" in dataset.summary else date(1970, 1, 1)
+    last = dataset.summary.period[1] if dataset.summary.period else date(1970, 1, 1)
     return datetime.combine(last, time.min, UTC)
 
 

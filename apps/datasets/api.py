@@ -26,10 +26,10 @@ MAX_BATCH = 10_000
 
 
 class DatasetSerializer(serializers.ModelSerializer):
-    people = serializers.IntegerField(source="counts.person", read_only=True)
-    venues = serializers.IntegerField(source="counts.venue", read_only=True)
-    friendships = serializers.IntegerField(source="counts.friendship", read_only=True)
-    checkins = serializers.IntegerField(source="counts.checkin", read_only=True)
+    people = serializers.IntegerField(source="counts.people", read_only=True)
+    venues = serializers.IntegerField(source="counts.venues", read_only=True)
+    friendships = serializers.IntegerField(source="counts.friendships", read_only=True)
+    checkins = serializers.IntegerField(source="counts.checkins", read_only=True)
     weaknesses = serializers.ListField(source="summary.weaknesses", child=serializers.CharField(), read_only=True)
 
     class Meta:

@@ -36,7 +36,7 @@ def days_covered(dataset: Dataset) -> tuple[date, date]:
     The week under way is left out, since it would show each new visit.
     """
     everywhere = (timezone.now() - timedelta(hours=12)).date()  # this day has begun in every time zone
-    first, last = map(date.fromisoformat, dataset.summary.get("period") or [str(everywhere)] * 2)
+    first, last = dataset.summary.period or (everywhere, everywhere)
     last = min(last, everywhere)
     return first, last - timedelta(days=last.weekday())
 

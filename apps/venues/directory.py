@@ -51,9 +51,9 @@ def as_seen_by(user: User, venue: Venue) -> Venue:
 
 def category_names(user: User | None, dataset: Dataset) -> list[str]:
     """List the categories to choose from: the summary's, and those of venues added or corrected since."""
-    names = {name for name, _ in dataset.summary.get("categories", ())}
+    names = {name for name, _ in dataset.summary.categories}
     if dataset.summary_version != dataset.version:
-        added = Q(pk__gte=dataset.key(dataset.summary.get("venues", 0)))
+        added = Q(pk__gte=dataset.key(dataset.summary.venues))
         recent = findable(user, dataset).filter(added | Q(corrected_in__gt=dataset.summary_version))
         each_category = Func(F("categories"), function="unnest", output_field=TextField())
         names.update(recent.annotate(category=each_category).values_list("category", flat=True).distinct())

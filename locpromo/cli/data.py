@@ -174,5 +174,5 @@ def delete(name: Name, yes: Annotated[bool, typer.Option("--yes", help="Do not a
 
         dataset = named_dataset(name)
         if not yes:
-            typer.confirm(f"Delete {name} and its {dataset.counts['checkin']:,} check-ins?", abort=True, err=True)
+            typer.confirm(f"Delete {name} and its {dataset.counts.checkins:,} check-ins?", abort=True, err=True)
         services.delete(dataset, None, wait=True)

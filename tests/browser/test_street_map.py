@@ -55,7 +55,7 @@ def test_an_owner_drops_a_pin_on_the_street_map(open_as, town, site):
     page.goto(f"/directory/{town.name}/pin/")
     expect(page.locator(".maplibregl-ctrl-attrib")).to_contain_text("The surveyors")
     page.locator(".map[data-ready] canvas").click()  # in its middle
-    west, south, east, north = town.summary["bounds"]
+    west, south, east, north = town.summary.bounds
     lat, lon = (float(page.get_by_label(label).input_value()) for label in ("Latitude", "Longitude"))
     assert (lat, lon) == pytest.approx(((south + north) / 2, (west + east) / 2), abs=0.005)
     assert tiles_asked

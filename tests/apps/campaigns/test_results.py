@@ -94,7 +94,7 @@ def test_nothing_moves_with_check_ins_while_it_runs_or_once_it_is_measured(shop,
 
 def test_it_waits_for_check_ins_that_cover_the_dates(shop):
     campaign = finished(shop)
-    campaign.dataset.summary["period"][1] = str(campaign.ends_on - timedelta(days=2))
+    campaign.dataset.summary.period = (campaign.dataset.summary.period[0], campaign.ends_on - timedelta(days=2))
     assert "not all arrived" in results.lift_of(campaign).reason
 
 

@@ -39,6 +39,7 @@ def test_a_worker_imports_an_upload_and_deletes_its_files(api, cast, name, setti
     assert Event.objects.get(subject=name, action="import").actor == cast.analyst.username
 
 
+@pytest.mark.quick
 def test_a_bad_row_is_set_aside_with_its_line(api, cast, name):
     job = succeeded(send(api(cast.analyst), name, checkins=CHECKINS + "=u,v1,soon\n", venues=VENUES).json())
     assert sum(job.result["details"]["set_aside"].values()) == 1
@@ -47,6 +48,7 @@ def test_a_bad_row_is_set_aside_with_its_line(api, cast, name):
     assert (row, next(csv.reader([row]))) == ('"=u",v1,soon', ["=u", "v1", "soon"])
 
 
+@pytest.mark.quick
 def test_a_bad_file_fails_with_its_cause_and_changes_nothing(api, cast, name):
     job = finished(send(api(cast.analyst), name, checkins="user_id,venue_id\nu,v1\n", venues=VENUES).json())
     assert (job.status, job.traceback) == ("failed", "")
@@ -73,7 +75,8 @@ def test_only_the_command_words_advice_with_flags(api, visit, cast, name, checki
         assert flag not in page
 
 
-def test_an_upgrade_takes_quoted_rows_and_flags_out_of_older_errors(site):
+@pytest.mark.quick
+def test_an_upgrade_takes_quoted_rows_and_flags_out_of_older_errors(database):
     error = "a.csv, line 2 (“anna,v,1/2/24”): it reads both ways. Choose the date order (--date-order dmy or mdy)."
     job = Job.objects.create(kind="datasets.import_files", status="failed", error=error, finished_at=timezone.now())
     with transaction.atomic():
@@ -83,6 +86,7 @@ def test_an_upgrade_takes_quoted_rows_and_flags_out_of_older_errors(site):
     job.delete()
 
 
+@pytest.mark.quick
 def test_a_preview_stores_nothing(api, cast, name):
     columns = json.dumps({"checkins": {"user_id": "zzz"}})
     reply = send(
@@ -99,6 +103,7 @@ def test_a_preview_stores_nothing(api, cast, name):
     assert not Dataset.objects.filter(name=name).exists()
 
 
+@pytest.mark.quick
 def test_an_export_for_programs_is_plain_csv(api, cast, name):
     client = api(cast.analyst)
     succeeded(send(client, name, checkins=CHECKINS, venues=VENUES).json())
@@ -106,6 +111,7 @@ def test_an_export_for_programs_is_plain_csv(api, cast, name):
     assert ",=SUM(A1)," in zipfile.ZipFile(io.BytesIO(download(client, job))).read("venues.csv").decode()
 
 
+@pytest.mark.quick
 def test_the_pages_export_runs_no_formula_and_adds_nothing_when_it_comes_back(api, visit, cast, name):
     people = ["+33612345678", "@anna", "'+33612345678", "'tis", "=1+1", "007"]
     rows = tables(
@@ -123,6 +129,7 @@ def test_the_pages_export_runs_no_formula_and_adds_nothing_when_it_comes_back(ap
     assert not any(succeeded(imported(client, name, checkins=content)).result["details"]["added"].values())
 
 
+@pytest.mark.quick
 def test_apostrophes_come_off_an_older_export_and_stay_on_a_new_id(api, cast, name):
     rows = tables([(f"+{name}", "v", "2024-01-01T00:00Z")], [("v", 40.7, -74.0, f"@{name}", ["-a"])])
     dataset, client = add_tables(name=name, tables=rows)[0], api(cast.analyst)
@@ -136,6 +143,7 @@ def test_apostrophes_come_off_an_older_export_and_stay_on_a_new_id(api, cast, na
     assert load_tables(dataset).checkins["user_id"].to_list() == [f"+{name}", f"'={name}"]
 
 
+@pytest.mark.quick
 def test_a_stray_check_in_of_today_leaves_the_warning_about_old_data(name):
     old = [(f"u{day % 5}", "v", f"2013-03-{day:02}T10:00Z") for day in range(1, 29)]
     rows = tables([*old, ("u1", "v", timezone.now().isoformat())], [("v", 1, 1, "V", [])])
@@ -143,6 +151,7 @@ def test_a_stray_check_in_of_today_leaves_the_warning_about_old_data(name):
     assert Event.objects.get(subject=name).detail == "Generated an invented city."
 
 
+@pytest.mark.quick
 def test_an_exported_zip_imports_as_the_same_data(api, cast, town, name):
     client = api(cast.analyst)
     archive = download(client, succeeded(client.post(f"/api/v1/datasets/{town.name}/exports/").json()))
@@ -154,6 +163,7 @@ def test_an_exported_zip_imports_as_the_same_data(api, cast, town, name):
     assert len(copy.friendships) == len(original.friendships)
 
 
+@pytest.mark.quick
 def test_the_copy_offered_before_deleting_imports_as_the_same_data(api, visit, cast, name):
     rows = tables([("+u1", "=v", "2024-01-01T00:00Z")], [("=v", 40.7, -74.0, "@Home", ["-a", "b|c"])], [("+u1", "-u2")])
     dataset, client = add_tables(name=name, tables=rows)[0], api(cast.analyst)
@@ -164,6 +174,7 @@ def test_the_copy_offered_before_deleting_imports_as_the_same_data(api, visit, c
     assert all(table.equals(getattr(again, role)) for role, table in vars(load_tables(dataset)).items())
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(("path", "size"), [("datasets/x/imports/", 7 * 2**30), ("datasets/", 17 * 2**20)])
 def test_a_body_past_the_limit_is_refused_unread(api, cast, path, size):
     reply = api(cast.analyst).post(f"/api/v1/{path}", {}, CONTENT_LENGTH=str(size))

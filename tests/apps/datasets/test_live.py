@@ -32,6 +32,7 @@ def listed(client, dataset, **query):
     return [(entry["venue"]["venue_id"], entry["score"]) for entry in reply["results"]]
 
 
+@pytest.mark.quick
 def test_an_empty_data_set_fills_from_batches_that_are_safe_to_retry(api, cast, name):
     client = api(cast.analyst)
     assert client.post("/api/v1/datasets/", {"name": name}).status_code == 201
@@ -117,7 +118,7 @@ def test_the_incremental_graph_equals_a_rebuilt_one_after_late_repeated_and_conc
         list(threads.map(send, range(0, len(later), 150)))
 
     dataset.refresh_from_db()
-    assert dataset.counts["checkin"] == len(whole.checkins)
+    assert dataset.counts.checkins == len(whole.checkins)
     serving = load_with_fallback(live_run(dataset))
     incremental = serving.live(dataset).transitions(serving.model("recommend", "lore").graph)
     rebuilt = RECOMMENDERS["lore"].train(Training(load_network(dataset))).graph.counts.toarray()
@@ -130,7 +131,7 @@ def test_ties_are_inferred_and_labelled_where_there_is_no_friend_list(api, cast,
     whole, client = generate(people=300), api(cast.analyst)
     dataset = trained(add_tables(name=name, tables=Tables(whole.checkins, whole.venues))[0])
     assert live_run(dataset).inferred_ties > 0
-    assert dataset.counts["friendship"] == 0
+    assert dataset.counts.friendships == 0
     venue = client.get(f"/api/v1/datasets/{name}/venues/").json()["results"][5]["id"]
     plan = client.get(f"/api/v1/venues/{venue}/plan/").json()
     assert plan["seeds"][-1]["total"] > 0

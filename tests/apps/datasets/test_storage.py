@@ -1,5 +1,6 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from apps.datasets import rows, services
 from apps.datasets.derived import CELL_BITS, MAX_ZOOM, min_zooms
 from apps.datasets.loading import load_network, load_tables
 from apps.datasets.locking import lock_dataset
-from apps.datasets.models import CheckIn, Dataset, Person, Venue
+from apps.datasets.models import CheckIn, Dataset, Person, RowCounts, Venue
 from apps.datasets.services import add_tables
 from locpromo.demo import generate
 from locpromo.engine.frames import network_from_frames
@@ -61,6 +62,7 @@ def test_any_rows_come_back_as_they_went_in(name, offered, into_empty):
         services.delete(dataset, None)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("lookup_limit", [0, rows.LOOKUP_LIMIT])
 def test_overlapping_parts_add_up_to_the_whole(name, monkeypatch, lookup_limit):
     monkeypatch.setattr(rows, "LOOKUP_LIMIT", lookup_limit)
@@ -70,7 +72,7 @@ def test_overlapping_parts_add_up_to_the_whole(name, monkeypatch, lookup_limit):
     dataset, added = add_tables(name=name, tables=Tables(whole.checkins[500:], friendships=backwards))
     assert (added.checkins, added.friendships) == (len(whole.checkins) - 900, len(whole.friendships) - 100)
     assert_same(load_tables(dataset), whole)
-    assert dataset.counts["checkin"] == CheckIn.objects.filter(dataset=dataset).count()
+    assert dataset.counts.checkins == CheckIn.objects.filter(dataset=dataset).count()
     visitors = dict(whole.checkins.group_by("venue_id").agg(pl.col("user_id").n_unique()).rows())
     assert (
         dict(Venue.objects.filter(dataset=dataset, visitor_count__gt=0).values_list("external_id", "visitor_count"))
@@ -78,6 +80,7 @@ def test_overlapping_parts_add_up_to_the_whole(name, monkeypatch, lookup_limit):
     )
 
 
+@pytest.mark.quick
 def test_the_engine_gets_the_network_that_the_frames_give(name):
     made = generate(people=60)
     stored = load_network(add_tables(name=name, tables=made)[0])
@@ -88,6 +91,7 @@ def test_the_engine_gets_the_network_that_the_frames_give(name):
     assert (stored.categories != direct.categories).nnz == 0
 
 
+@pytest.mark.quick
 def test_the_same_rows_again_change_nothing(name):
     offered = tables(CHECKINS, VENUES, [("007", "7")])
     first, _ = add_tables(name=name, tables=offered)
@@ -100,6 +104,7 @@ def test_the_same_rows_again_change_nothing(name):
     )
 
 
+@pytest.mark.quick
 def test_a_later_file_corrects_a_venue_but_blanks_remove_nothing(name):
     add_tables(name=name, tables=tables(CHECKINS, VENUES))
     dataset, added = add_tables(
@@ -112,6 +117,7 @@ def test_a_later_file_corrects_a_venue_but_blanks_remove_nothing(name):
     ]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("exists", [False, True])
 def test_a_failure_at_the_last_step_leaves_nothing(name, exists):
     def fail_at_the_end(done, step):
@@ -160,8 +166,9 @@ def test_deleting_drops_the_partitions_and_the_model_files(village, settings):
     assert not folder.exists()
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("bad", ["", "a/b", "..", " a", "a\n", "x" * 61])
-def test_a_name_must_suit_an_address(site, bad):
+def test_a_name_must_suit_an_address(database, bad):
     with pytest.raises(Refusal, match="letters"):
         add_tables(name=bad, tables=Tables())
 
@@ -178,8 +185,23 @@ def test_each_zoom_shows_the_busiest_venue_of_each_cell():
         assert set(np.flatnonzero(zooms <= zoom)) == set(busiest.values())
 
 
+@pytest.mark.quick
+def test_a_summary_that_an_earlier_release_stored_still_opens(name, visit, cast):
+    dataset, _ = add_tables(name=name, tables=tables(CHECKINS, VENUES))
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE datasets_dataset SET summary = summary - 'venues' WHERE id = %s", [dataset.pk])
+        (counts,) = cursor.execute("SELECT counts FROM datasets_dataset WHERE id = %s", [dataset.pk]).fetchone()
+    assert json.loads(counts) == {"person": 2, "venue": 2, "friendship": 0, "checkin": 2}
+    dataset.refresh_from_db()
+    assert (dataset.counts, dataset.summary.venues) == (RowCounts(people=2, venues=2, checkins=2), 0)
+    assert dataset.summary.period == (date(2024, 1, 2), date(2024, 1, 2))
+    assert "Next, train the models" in visit(cast.analyst).get(dataset.get_absolute_url()).text
+    assert "Not trained" in visit(cast.analyst).get("/datasets/").text
+
+
+@pytest.mark.quick
 def test_the_summary_says_what_would_weaken_the_models(name, town):
-    thin = " ".join(add_tables(name=name, tables=tables(CHECKINS, VENUES))[0].summary["weaknesses"])
+    thin = " ".join(add_tables(name=name, tables=tables(CHECKINS, VENUES))[0].summary.weaknesses)
     assert all(words in thin for words in ("only 2 check-ins", "no friend list", "fewer than five", "no category"))
-    assert town.summary["weaknesses"] == []
-    assert sum(town.summary["timeline"]["series"][0]["y"]) == town.counts["checkin"]
+    assert town.summary.weaknesses == []
+    assert sum(town.summary.timeline["series"][0]["y"]) == town.counts.checkins

@@ -87,6 +87,7 @@ def test_an_upload_that_needs_the_persons_row_still_imports_whole(name, cast):
     assert (added["checkins"], added["erased_rows"]) == (1, 1)
 
 
+@pytest.mark.quick
 def test_the_preview_objects_to_venues_alone_under_a_new_name(name, visit, cast):
     page = visit(cast.analyst)
     review = uploaded(page, name, a="venue_id,lat,lon\nv,39.7,-105\n")
@@ -95,6 +96,26 @@ def test_the_preview_objects_to_venues_alone_under_a_new_name(name, visit, cast)
     assert "The files can be read" in page.get(review).text
 
 
+@pytest.mark.quick
+def test_the_review_form_shows_a_problem_at_the_field_that_mends_it(name, visit, cast):
+    page = visit(cast.analyst)
+    review = uploaded(page, name, a=visits(f"a-{name}").replace("user_id", "zzz"))
+    assert list(page.post(review, {"role-0": "checkins"}).context["form"].errors) == ["checkins.user_id"]
+    choices = {"role-0": "checkins", "checkins.user_id": "=zzz", "separator": "comma"}
+    assert list(page.post(review, choices | {"encoding": "none"}).context["form"].errors) == ["encoding"]
+    assert "The files can be read" in page.post(review, choices).text
+    assert re.findall(r'value="([^"]+)" selected', page.get(review).text) == ["checkins", "comma", "=zzz"]
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(("typed", "field"), [("a/b", "name"), ("", "name"), ("fine", "files")])
+def test_the_upload_form_names_the_field_that_is_wrong(visit, cast, typed, field):
+    files = [as_file("a", visits("a"))] if field == "name" else []
+    reply = visit(cast.analyst).post("/upload/", {"name": typed, "files": files}, headers={"X-Form-Script": "1"})
+    assert (reply.status_code, list(reply.json()["fields"])) == (400, [field])
+
+
+@pytest.mark.quick
 def test_an_import_that_differs_from_its_preview_is_shown_first(name, visit, cast):
     page = visit(cast.analyst)
     review = uploaded(page, name, a=visits(f"a-{name}"))
@@ -105,6 +126,7 @@ def test_an_import_that_differs_from_its_preview_is_shown_first(name, visit, cas
     assert not job.parameters["options"]["timezone"]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("action", "words", "address"),
     [("import", "imported already", "/jobs/"), ("discard", "were discarded", "/upload/")],
@@ -120,6 +142,7 @@ def test_back_to_an_upload_that_is_gone_says_what_became_of_it(name, visit, cast
         assert again.request["PATH_INFO"].startswith(address)
 
 
+@pytest.mark.quick
 def test_delete_asks_again_for_a_mistyped_name_and_spares_a_newer_data_set(name, visit, cast):
     page, path = visit(cast.analyst), f"/datasets/{name}/delete/"
     first, _ = add_tables(name=name, tables=Tables())

@@ -63,6 +63,7 @@ def test_no_table_or_export_keeps_the_id(name, api, cast):
     assert Dataset.objects.get(name=name).counts == RowCounts(people=1, venues=1, friendships=0, checkins=1)
 
 
+@pytest.mark.quick
 def test_a_request_that_is_repeated_or_comes_from_an_old_page_is_done_and_logged_once(name, visit, cast):
     dataset, _ = add_tables(name=name, tables=tables([(name, "v", "2024-01-01T10:00Z")], ROWS.venues.rows()))
     admin, path = visit(cast.admin), Person.objects.get(dataset=dataset).get_absolute_url()
@@ -95,6 +96,7 @@ def test_no_later_import_brings_the_person_back(name, settings):
     assert add_tables(name=name, tables=ROWS)[1].checkins == 0
 
 
+@pytest.mark.quick
 def test_analysts_can_opt_someone_out_but_not_erase(name, api, cast):
     dataset, _ = add_tables(name=name, tables=VISIT)
     assert api(cast.analyst).post(f"/api/v1/datasets/{name}/erasures/", {"user_id": "u"}).status_code == 403
@@ -102,6 +104,7 @@ def test_analysts_can_opt_someone_out_but_not_erase(name, api, cast):
     assert Person.objects.get(dataset=dataset).opted_out
 
 
+@pytest.mark.quick
 def test_an_opt_out_outlives_the_data_set_until_it_is_undone(name):
     def imported_again():
         services.delete(Dataset.objects.get(name=name), None)
@@ -114,6 +117,7 @@ def test_an_opt_out_outlives_the_data_set_until_it_is_undone(name):
     assert not imported_again().opted_out
 
 
+@pytest.mark.quick
 def test_an_erasure_that_comes_before_the_person_holds_when_they_are_imported(name, api, cast):
     add_tables(name=name, tables=VISIT)
     reply = api(cast.admin).post(f"/api/v1/datasets/{name}/erasures/", {"user_id": SECRET_ID})
@@ -131,6 +135,7 @@ def test_an_opt_out_that_comes_before_the_person_holds_unless_it_is_undone(name,
     assert [str(person) for person in Person.objects.filter(dataset=dataset, opted_out=True)] == ["early"]
 
 
+@pytest.mark.quick
 def test_a_search_for_nobody_offers_to_record_their_wish(name, visit, cast):
     dataset, _ = add_tables(name=name, tables=VISIT)
     admin = visit(cast.admin)
@@ -158,6 +163,7 @@ def test_a_cancelled_retraining_is_started_again(name):
     assert dataset.jobs.count() == jobs
 
 
+@pytest.mark.quick
 def test_rows_that_are_set_aside_do_not_bring_the_person_back(name):
     dataset, _ = add_tables(name=name, tables=ROWS)
     succeeded(erase(person=Person.objects.get(dataset=dataset, external_id=SECRET_ID), user=None))

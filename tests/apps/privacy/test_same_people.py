@@ -16,7 +16,7 @@ from apps.jobs.services import submit
 from apps.privacy.services import apply_new_links, erase_id
 from locpromo.demo import generate
 from locpromo.intake.tables import Tables
-from tests.towns import finished, succeeded
+from tests.towns import succeeded
 from tests.uploading import imported, uploaded, visits
 
 
@@ -58,6 +58,7 @@ def untouched(ids):
     return [(user_id, False) for user_id in ids]
 
 
+@pytest.mark.quick
 def test_the_same_files_under_a_new_name_inherit_erasures_and_opt_outs(city, ids, client):
     ask(city, ids)
     job = succeeded(imported(client, f"{city}-v2", checkins=visits(*ids)))
@@ -81,6 +82,7 @@ def test_equal_ids_in_another_network_are_asked_about_once(city, ids, client, si
     assert people(f"{city}-b") == untouched(ids)
 
 
+@pytest.mark.quick
 def test_the_review_page_asks_about_a_data_set_that_was_deleted(city, ids, client, visit, cast):
     ask(city, ids)
     succeeded(imported(client, f"{city}-copy", checkins=visits(*ids)))
@@ -161,6 +163,7 @@ def test_an_import_never_changes_a_settled_link(city, ids, client, answers):
     assert (city.name in links.linked_names(f"{city}-b")) == (answers[0] == "same_people_as")
 
 
+@pytest.mark.quick
 def test_a_later_request_reaches_a_copy_and_asks_about_a_stranger(city, ids, client, visit, cast):
     succeeded(imported(client, f"{city}-v2", checkins=visits(*ids)))
     succeeded(imported(client, f"{city}-b", checkins=visits(*ids, lat=48.2)))
@@ -193,6 +196,7 @@ def test_a_copy_that_was_made_with_no_link_is_found_when_it_is_next_summarised(c
     assert people(copy.name) == respected(ids)
 
 
+@pytest.mark.quick
 def test_habits_show_the_same_people_in_later_months_and_not_others_at_the_same_venues(name):
     rows = generate(people=1500, seed=5)
     early = pl.col("time") < rows.checkins["time"].median()

@@ -87,7 +87,7 @@ def test_filters_hold_for_a_person_and_for_a_newcomer(client, town, someone, caf
 def test_lists_for_everyone_agree_with_each_persons_own(client, town, someone):
     job = succeeded(client.post(f"/api/v1/datasets/{town}/recommendations/", {"k": 3}).json())
     rows = list(csv.DictReader(io.StringIO(job.file.read().decode())))
-    assert len(rows) == 3 * town.counts["person"]
+    assert len(rows) == 3 * town.counts.people
     own = [entry["venue"]["venue_id"] for entry in recommended(client, town, user_id=someone.external_id, k=3)]
     assert [row["venue_id"] for row in rows if row["user_id"] == someone.external_id] == own
 
