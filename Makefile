@@ -9,7 +9,7 @@ LOG := .venv/setup.log
 PACKAGES := --constraint constraints.txt --editable '.[dev]'
 fail = { echo "$(1) (details: $(LOG))." >&2; exit 1; }
 
-.PHONY: setup run quick test lint bench constraints
+.PHONY: setup run quick test lint bench figures constraints
 
 setup: .venv/compiled
 
@@ -17,7 +17,7 @@ run: setup
 	@exec $(BIN)/locpromo up --demo
 
 quick: setup
-	$(BIN)/pytest -m quick tests/apps tests/web
+	$(BIN)/pytest -m quick tests/apps tests/web tests/docs
 
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
@@ -32,6 +32,10 @@ lint: .venv/installed
 bench: setup
 	@$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev,bench]'
 	@$(BIN)/python -m benchmarks $(ARGS)
+
+# ARGS may name evaluations to take in first: see docs/figures/README.md.
+figures: .venv/installed
+	@$(BIN)/python -m benchmarks.figures $(ARGS)
 
 # Keeps the versions that are pinned already. Delete the file first to move to the newest.
 constraints: | $(BIN)/uv

@@ -76,6 +76,9 @@ class BoundField(forms.BoundField):
         else:
             style = "form-select" if isinstance(widget, forms.Select) else "form-control"
         classes = [style, widget.attrs.get("class", ""), "is-invalid" if self.errors else ""]
+        # A phone's number pad has no minus sign.
+        if isinstance(widget, forms.NumberInput) and float(widget.attrs.get("min", -1)) >= 0:
+            attrs = attrs | {"inputmode": "decimal" if "step" in widget.attrs else "numeric"}
         return super().build_widget_attrs(attrs, widget) | {"class": " ".join(filter(None, classes))}
 
 
