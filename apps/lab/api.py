@@ -56,7 +56,6 @@ class EvaluationViewSet(InDataset, viewsets.ReadOnlyModelViewSet):
 
     @extend_schema(request=StudySerializer, responses={202: EvaluationSerializer})
     def create(self, request: Request, dataset: str) -> Response:
-        found, study = self.dataset, Study.of(**checked(StudySerializer, request.data))
-        return Response(
-            self.get_serializer(start_evaluation(dataset=found, user=user_of(request), study=study)).data, 202
-        )
+        """Start an evaluation."""
+        asked: dict = {"dataset": self.dataset, "study": Study.of(**checked(StudySerializer, request.data))}
+        return Response(EvaluationSerializer(start_evaluation(user=user_of(request), **asked)).data, 202)

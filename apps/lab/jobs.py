@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from django.db import transaction
@@ -13,7 +13,7 @@ from apps.jobs.models import Job
 from apps.jobs.services import submit
 from apps.jobs.subtasks import map_over_workers
 from apps.lab.models import Evaluation
-from apps.lab.reports import as_stored
+from apps.lab.reports import to_json
 from locpromo.engine import report, store
 from locpromo.engine.evaluation.study import EvaluationRunner, Study, StudyPart
 from locpromo.progress import Progress, part
@@ -24,8 +24,16 @@ for finding in (report.Report, report.Table, report.Row, report.Estimate, report
     store.stored(f"report.{finding.__name__}")(finding)
 
 
+@dataclass(frozen=True)
+class EvaluationResult:
+    """Which evaluation a job finished. The report itself is in that row, since it outlives the job."""
+
+    evaluation: int
+
+
 @transaction.atomic
 def start_evaluation(*, dataset: Dataset, user: User | None, study: Study, foreground: bool = False) -> Evaluation:
+    """Record an evaluation, and submit its job. `user` is who asked, for the audit log."""
     job = submit(evaluate, {}, title=f"Evaluate {dataset}", user=user, dataset=dataset, foreground=foreground)
     evaluation = Evaluation.objects.create(dataset=dataset, job=job, settings=asdict(study))
     record(Action.JOB, by=user, subject=dataset, detail=f"Started evaluation {evaluation.pk}.")
@@ -33,19 +41,21 @@ def start_evaluation(*, dataset: Dataset, user: User | None, study: Study, foreg
 
 
 @job_kind()
-def evaluate(job: Job, progress: Progress) -> Outcome:
+def evaluate(job: Job, progress: Progress) -> Outcome[EvaluationResult]:
+    """Run a study's parts, spread over the workers, and store their report."""
     evaluation = Evaluation.objects.select_related("dataset").get(job=job)
     study = Study(**evaluation.settings)
     progress(0, "Loading the data")
     inputs = {"study": evaluation.settings, "network": load_network(evaluation.dataset)}
     reports = map_over_workers(job, part(progress, 0.02, 1), set_up_runner, inputs, study.parts)
-    evaluation.report, evaluation.data_version = as_stored(study.gather(reports)), evaluation.dataset.version
-    outcome = Outcome(f"{evaluation} is ready.", [], ("lab:detail", evaluation.pk), {"evaluation": evaluation.pk})
+    evaluation.report, evaluation.data_version = to_json(study.gather(reports)), evaluation.dataset.version
+    outcome = Outcome(f"{evaluation} is ready.", [], ("lab:detail", evaluation.pk), EvaluationResult(evaluation.pk))
     with transaction.atomic():
         evaluation.save(update_fields=["report", "data_version"])
         return commit_result(job, outcome)
 
 
 def set_up_runner(inputs: dict[str, Any]) -> Callable[[StudyPart, Progress], report.Report]:
+    """Prepare a worker for a study, and return the function that runs one of its parts."""
     load_openmp()
     return EvaluationRunner(Study(**inputs["study"]), inputs["network"]).run

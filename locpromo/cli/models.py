@@ -59,7 +59,7 @@ def evaluate(
     report = evaluation.report or {}
     terminal.say(*report["warnings"])
     if form != Format.TABLE:
-        terminal.show(reports.figures(report), form)
+        terminal.show(reports.figures(reports.report_of(evaluation)), form)
         return
     for table in map(reports.grid, report["tables"]):
         print(f"\n{table['title']}\n{table['note']}\n")

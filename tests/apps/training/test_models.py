@@ -121,7 +121,7 @@ def test_evaluations_side_by_side_show_only_what_differs(client, visit, cast, to
     ids = [evaluated(client, town, models=["amc"], parameters={"amc": {"decay": d}})["id"] for d in (0.05, 2)]
     page = visit(cast.analyst).get("/evaluations/compare/", {"id": ids})
     assert page.context["differences"] == [("AMC: Decay rate, α", ["0.05", "2"])]
-    assert [row["name"] for row in page.context["tables"][0]["rows"]][:2] == [f"AMC · {id}" for id in ids]
+    assert [row.name for row in page.context["tables"][0][0].rows][:2] == [f"AMC · {id}" for id in ids]
     text = visit(cast.analyst).get(f"/evaluations/{ids[0]}.csv").content.decode("utf-8-sig")
     figure = next(csv.DictReader(io.StringIO(text)))
     assert float(figure["low"]) <= float(figure["value"]) <= float(figure["high"])
