@@ -11,7 +11,9 @@ import polars as pl
 from locpromo.demo import generate
 from locpromo.engine.frames import NamedNetwork, network_from_frames
 from locpromo.errors import Refusal
-from locpromo.intake.reading import FIELDS, Source, read
+from locpromo.intake.layouts import FIELDS
+from locpromo.intake.options import Source
+from locpromo.intake.reading import read
 from locpromo.intake.tables import Tables
 from locpromo.intake.writing import write
 from locpromo.runtime import paths

@@ -20,6 +20,7 @@ _context: ContextVar[str] = ContextVar("context", default="-")
 
 @contextmanager
 def about(context: str) -> Iterator[None]:
+    """Label the log lines of a block with the request or job that they belong to."""
     previous = _context.set(context)
     try:
         yield
@@ -28,6 +29,8 @@ def about(context: str) -> Iterator[None]:
 
 
 class ContextFilter(logging.Filter):
+    """Adds the label to each record, and takes out whatever could quote the data."""
+
     def filter(self, record: logging.LogRecord) -> bool:
         # Django logs a response after the middleware has finished with it.
         record.context = getattr(getattr(record, "request", None), "log_context", _context.get())
@@ -77,7 +80,7 @@ def _leave_out_data(record: logging.LogRecord) -> None:
 
 
 def request_id_middleware(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """A proxy's X-Request-ID is kept, if it is a plain one."""
+    """Give each request an id, for its log lines and its reply. A proxy's plain X-Request-ID is kept."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         given = request.headers.get("X-Request-ID", "")

@@ -22,6 +22,8 @@ MEDIA_TYPES = {
 
 @dataclass(frozen=True)
 class Spreadsheet:
+    """A table's file, in memory."""
+
     content: bytes
     suffix: str
 
@@ -30,6 +32,7 @@ class Spreadsheet:
         return MEDIA_TYPES[self.suffix]
 
     def save(self, folder: Path, stem: str) -> Path:
+        """Write the file into a folder, and return its path."""
         path = folder / f"{stem}{self.suffix}"
         path.write_bytes(self.content)
         return path

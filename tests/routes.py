@@ -87,7 +87,7 @@ def make_things(cast):
         "run": dataset.runs.get().pk,
         "evaluation": evaluation.pk,
         "job": export.pk,
-        "upload": uploads.keep(name=dataset.name, files=[file]).pk,
+        "upload": uploads.save_upload(name=dataset.name, files=[file]).pk,
         "schedule": set_schedule(dataset=dataset, paused=True).pk,
         "alert": Alert.objects.get(job=training).pk,
         "account": cast.owner.pk,

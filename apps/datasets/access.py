@@ -13,6 +13,7 @@ Named = TypeVar("Named", Person, Venue)
 
 
 def dataset_for(user: User, name: str) -> Dataset:
+    """Fetch a data set that the user may see, or raise 404."""
     return get_object_or_404(Dataset.objects.visible_to(user), name=name)
 
 
@@ -23,6 +24,7 @@ def person_for(user: User, key: int) -> Person:
 
 
 def named_dataset(name: str) -> Dataset:
+    """Fetch a data set for a command, or refuse with the names that there are."""
     if dataset := Dataset.objects.filter(name=name).first():
         return dataset
     names = ", ".join(Dataset.objects.values_list("name", flat=True)[:20])
@@ -30,6 +32,7 @@ def named_dataset(name: str) -> Dataset:
 
 
 def with_id(model: type[Named], dataset: Dataset, external_id: str) -> Named:
+    """Fetch a person or a venue by the user's own id, or refuse."""
     row = model.objects.filter(dataset=dataset, external_id=external_id).first()
     if row is None:
         raise Refusal(f"{dataset} has no {model._meta.verbose_name} with the id {external_id}.")
@@ -38,7 +41,7 @@ def with_id(model: type[Named], dataset: Dataset, external_id: str) -> Named:
 
 
 class InDataset:
-    """For API views under `datasets/<dataset>/`."""
+    """Gives an API view under `datasets/<dataset>/` its data set."""
 
     request: Any
     kwargs: dict[str, Any]

@@ -17,7 +17,7 @@ from apps.datasets.models import Dataset, Person
 from apps.datasets.people import PeopleSerializer, find_people
 from apps.jobs.api import JobSerializer, accepted
 from locpromo.intake.layouts import FIELDS
-from locpromo.intake.reading import Options
+from locpromo.intake.options import Options
 from locpromo.web import rates
 from locpromo.web.api import user_of
 from locpromo.web.inputs import checked
@@ -26,6 +26,8 @@ MAX_BATCH = 10_000
 
 
 class DatasetSerializer(serializers.ModelSerializer):
+    """A data set, with its counts of rows."""
+
     people = serializers.IntegerField(source="counts.people", read_only=True)
     venues = serializers.IntegerField(source="counts.venues", read_only=True)
     friendships = serializers.IntegerField(source="counts.friendships", read_only=True)
@@ -39,6 +41,8 @@ class DatasetSerializer(serializers.ModelSerializer):
 
 
 class ExportSerializer(serializers.Serializer):
+    """How to write an export."""
+
     spreadsheet = serializers.BooleanField(
         default=False, help_text="Write a table whose text looks like a formula as a workbook, and not as CSV."
     )
@@ -78,6 +82,8 @@ def _pop_answers(asked: dict[str, Any]) -> link_decisions.Answers:
 
 
 class RowOptionsSerializer(serializers.Serializer):
+    """What imports and live batches may both say about their rows."""
+
     timezone = serializers.CharField(required=False, help_text="Of times that name none. Else they are local.")
     date_order = serializers.ChoiceField(["dmy", "mdy"], required=False)
     same_people_as = _data_sets("Data sets of the same people, whose erasures and opt-outs then hold here too.")
@@ -85,6 +91,8 @@ class RowOptionsSerializer(serializers.Serializer):
 
 
 class ImportSerializer(RowOptionsSerializer):
+    """Files to import, and how to read them."""
+
     checkins = serializers.FileField(required=False, allow_empty_file=True)
     venues = serializers.FileField(required=False, allow_empty_file=True)
     friendships = serializers.FileField(required=False, allow_empty_file=True)
@@ -96,6 +104,8 @@ class ImportSerializer(RowOptionsSerializer):
 
 
 class ImportView(APIView):
+    """Imports of files."""
+
     parser_classes = (MultiPartParser,)
     body_limit = uploads.BODY_LIMIT
 
@@ -103,15 +113,15 @@ class ImportView(APIView):
     def post(self, request: Request, dataset: str) -> Response:
         """Create the data set from files, or add to it. All or nothing."""
         asked = checked(ImportSerializer, request.data)
-        files, only_look = {role: asked.pop(role) for role in FIELDS if role in asked}, asked.pop("preview")
+        files, preview_only = {role: asked.pop(role) for role in FIELDS if role in asked}, asked.pop("preview")
         answers = _pop_answers(asked)
-        upload = uploads.keep(
+        upload = uploads.save_upload(
             name=dataset, files=list(files.values()), roles=list(files), options=Options(**asked), answers=answers
         )
-        if not only_look:
+        if not preview_only:
             return accepted(request, start_upload(upload=upload, user=user_of(request)))
         try:
-            return Response(asdict(uploads.look(upload)[0]))
+            return Response(asdict(uploads.preview_upload(upload)[0]))
         finally:
             upload.delete()
 
@@ -127,6 +137,8 @@ class Records(serializers.ListField):
 
 
 class BatchSerializer(RowOptionsSerializer):
+    """Live rows to store."""
+
     checkins = Records("user_id, venue_id and time")
     venues = Records("venue_id, lat and lon, and optionally name and categories")
     friendships = Records("user_id and friend_id")
@@ -139,12 +151,16 @@ class BatchSerializer(RowOptionsSerializer):
 
 
 class BatchReplySerializer(serializers.Serializer):
+    """What came of a live batch."""
+
     added = serializers.DictField(child=serializers.IntegerField())
     set_aside = serializers.ListField(child=serializers.DictField(), help_text="list, record (from 1) and reason")
     notes = serializers.ListField(child=serializers.CharField())
 
 
 class BatchView(InDataset, APIView):
+    """Live batches."""
+
     @extend_schema(
         request=BatchSerializer,
         responses={200: BatchReplySerializer, 409: OpenApiResponse(description="An import is running. Send it again.")},
@@ -152,16 +168,18 @@ class BatchView(InDataset, APIView):
     def post(self, request: Request, dataset: str) -> Response:
         """Live check-ins, venues and friendships, in any order. It is safe to retry: repeated rows add nothing."""
         rates.spend("batches", request.user.pk)
-        found, asked = self.dataset, checked(BatchSerializer, request.data)
+        target, asked = self.dataset, checked(BatchSerializer, request.data)
         records = {role: asked.pop(role) for role in FIELDS if role in asked}
         answers, user = _pop_answers(asked), user_of(request)
         result = services.add_batch(
-            dataset=found, records=records, options=Options(**asked), answers=answers, by=user, by_admin=user.is_admin
+            dataset=target, records=records, options=Options(**asked), answers=answers, by=user, by_admin=user.is_admin
         )
         return Response(asdict(result))
 
 
 class PersonSerializer(serializers.ModelSerializer):
+    """A person in the data."""
+
     user_id = serializers.CharField(source="external_id")
 
     class Meta:

@@ -13,7 +13,7 @@ from locpromo.intake.tables import Tables
 from locpromo.spreadsheets import FORMULA_START
 
 ESCAPED = f"^'({FORMULA_START})"
-LOOKED_UP = 1000
+MAX_LOOKUPS = 1000
 NOTE = "The apostrophe before text that begins with =, +, - or @ was removed, since that text is known without it."
 
 
@@ -26,7 +26,7 @@ def unescaped(tables: Tables, dataset: Dataset | None) -> Tables | None:
         "words": pl.concat([venues["name"], venues["categories"].explode()]),
     }
     escaped = {kind: text.filter(text.str.starts_with("'")).unique().sort() for kind, text in texts.items()}
-    escaped = {kind: text.filter(text.str.contains(ESCAPED)).head(LOOKED_UP) for kind, text in escaped.items()}
+    escaped = {kind: text.filter(text.str.contains(ESCAPED)).head(MAX_LOOKUPS) for kind, text in escaped.items()}
     if not any(map(len, escaped.values())) or any(t.str.contains(f"^{FORMULA_START}").any() for t in texts.values()):
         return None
     bare = {kind: text.str.slice(1) for kind, text in escaped.items()}
@@ -45,6 +45,7 @@ def unescaped(tables: Tables, dataset: Dataset | None) -> Tables | None:
 def _count_known(
     datasets: list[int], names: list[str] | None, people: pl.Series, venues: pl.Series, words: pl.Series
 ) -> int:
+    """Count the texts that are a stored or erased person's id, or a venue's id, name or category."""
     alike = Q(external_id__in=venues.to_list())
     if len(words):
         alike |= Q(name__in=words.to_list()) | Q(categories__overlap=words.to_list())

@@ -16,7 +16,10 @@ ROWS_AT_ONCE = 100_000
 def copy_in(
     table: str, frame: pl.DataFrame, *, freeze: bool = False, progress: Progress = silent, step: str = ""
 ) -> None:
-    """`freeze` suits a table made in this transaction, and saves the first readers from rewriting it."""
+    """Write a frame's rows into a table's columns of the same names.
+
+    `freeze` suits a table made in this transaction, and saves the first readers from rewriting it.
+    """
     statement = f"COPY {table} ({', '.join(frame.columns)}) FROM STDIN (FORMAT csv, FREEZE {freeze})"
     with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
         for start in range(0, len(frame), ROWS_AT_ONCE):
@@ -27,7 +30,7 @@ def copy_in(
 
 
 def copy_out(columns: Mapping[str, tuple[str, Any]], source: str, parameters: Sequence[Any] = ()) -> pl.DataFrame:
-    """`SELECT columns FROM source`. Each column has a name, and its SQL and type."""
+    """Read `SELECT columns FROM source` into a frame. `columns` gives each name its SQL and its type."""
     query = f"SELECT {', '.join(sql for sql, _ in columns.values())} FROM {source}"
     schema = {name: dtype for name, (_, dtype) in columns.items()}
     rows = io.BytesIO()
@@ -39,6 +42,6 @@ def copy_out(columns: Mapping[str, tuple[str, Any]], source: str, parameters: Se
 
 
 def array_literal(texts: pl.Expr) -> pl.Expr:
-    """A list of texts, as PostgreSQL spells an array."""
+    """Spell a list of texts as a PostgreSQL array."""
     quoted = pl.concat_str(pl.lit('"'), pl.element().str.replace_all(r'(["\\])', r"\$1"), pl.lit('"'))
     return pl.concat_str(pl.lit("{"), texts.list.eval(quoted).list.join(","), pl.lit("}"))

@@ -6,7 +6,7 @@ from django import forms
 from apps.datasets.link_decisions import Answers
 from apps.datasets.models import Dataset, Upload
 from locpromo.intake.advice import column_option
-from locpromo.intake.layouts import FIELDS, NOUNS, Field
+from locpromo.intake.layouts import FIELDS, NOUNS, FieldSpec
 from locpromo.intake.options import SEPARATORS, TEXT_OPTIONS
 from locpromo.intake.previewing import FilePreview, Preview
 from locpromo.web.forms import cleaned, time_zones
@@ -24,6 +24,8 @@ SAME_PEOPLE = "same."  # before a data set's name
 
 
 class FilesInput(forms.FileInput):
+    """An input for several files at once."""
+
     allow_multiple_selected = True
 
 
@@ -70,7 +72,7 @@ class ReviewedTable:
 
     file: FilePreview
     noun: str
-    fields: list[tuple[forms.BoundField, Field]]
+    fields: list[tuple[forms.BoundField, FieldSpec]]
     headings: list[tuple[str, str | None]]  # each column, and the label of what it is read as
 
 

@@ -17,7 +17,9 @@ from apps.jobs.kinds import Outcome, attach_file, commit_result
 from apps.jobs.models import Job
 from locpromo.errors import Refusal
 from locpromo.intake.advice import options_in
-from locpromo.intake.reading import Intake, Options, Source, read
+from locpromo.intake.cleaning import ReadResult
+from locpromo.intake.options import Options, Source
+from locpromo.intake.reading import read
 from locpromo.intake.tables import Tables
 from locpromo.progress import Progress, part
 from locpromo.spreadsheets import FORMULA_START, to_csv
@@ -34,8 +36,8 @@ class ImportResult:
     options: list[str] = field(default_factory=list)  # those that its notes speak of
 
 
-def check(name: str, tables: Tables, answers: Answers) -> LinkDecision:
-    """Refuse tables that could not be stored under a name, or return the links that they need."""
+def check_tables(name: str, tables: Tables, answers: Answers) -> LinkDecision:
+    """Refuse tables that could not be stored under a name, or decide the links that they need."""
     if tables.checkins.is_empty() and not Dataset.objects.filter(name=name).exists():
         raise Refusal(f"There is no data set named {name} yet. A new one needs check-ins, and these files have none.")
     decision = link_decisions.decide(name, tables, answers)
@@ -53,12 +55,13 @@ def import_sources(
     answers: Answers,
     by_admin: bool,
 ) -> Outcome[ImportResult]:
+    """Read files and store their rows, in the one transaction that also commits the job's result."""
     existing = Dataset.objects.filter(name=name).first()
     known = services.VenueFinder(existing) if existing else None
     intake = read(dict(sources), options, known, part(progress, 0, 0.25))
     if plain := apostrophes.unescaped(intake.tables, existing):
         intake = replace(intake, tables=plain, notes=[*intake.notes, apostrophes.NOTE])
-    decision = check(name, intake.tables, answers)
+    decision = check_tables(name, intake.tables, answers)
     with transaction.atomic():
         storing = part(progress, 0.25, 1)
         dataset, _ = services.lock_or_create(name, progress=storing)
@@ -66,7 +69,7 @@ def import_sources(
         dataset, added = services.add_tables(
             name=name, tables=intake.tables, erased_elsewhere=applied.erased_ids, progress=storing
         )
-        links.link_to_requests(dataset)
+        links.compare_with_requesters(dataset)
         record(Action.IMPORT, by=job.created_by, subject=dataset, detail=_headline(added))
         Job.objects.filter(pk=job.pk).update(dataset=dataset)
         Upload.objects.filter(job=job).delete()
@@ -79,11 +82,13 @@ def import_sources(
     return outcome
 
 
-def counted(count: int, noun: str, endings: str = "s") -> str:
+def with_noun(count: int, noun: str, endings: str = "s") -> str:
+    """Write a count with its noun, as in "1,200 rows"."""
     return f"{count:,} {noun}{pluralize(count, endings)}"
 
 
 def _attach_set_aside(job: Job, names: list[str], rows: pl.DataFrame) -> None:
+    """Offer the unusable rows as the job's file, without the people erased from the named data sets."""
     files = rows["file"].unique()
     texts = redacting.blank_rows(names, rows["row"]).fill_null("")
     rows = rows.with_columns(
@@ -108,19 +113,20 @@ def _headline(added: Added) -> str:
         but = ", but those of erased people" if added.erased_rows else ""
         return f"Nothing was added: the data set has all of these rows already{but}."
     return (
-        f"Added {counted(added.checkins, 'check-in')}, {counted(added.people, 'pe', 'rson,ople')},"
-        f" {counted(added.venues, 'venue')} and {counted(added.friendships, 'friendship')}."
+        f"Added {with_noun(added.checkins, 'check-in')}, {with_noun(added.people, 'pe', 'rson,ople')},"
+        f" {with_noun(added.venues, 'venue')} and {with_noun(added.friendships, 'friendship')}."
     )
 
 
-def _left_out(intake: Intake, added: Added) -> list[str]:
+def _left_out(intake: ReadResult, added: Added) -> list[str]:
     notes = []
     for reason, count in intake.reasons.items():
         first = intake.set_aside.filter(reason=reason).row(0, named=True)
-        notes.append(f"Set aside {counted(count, 'row')}: {reason} (first in {first['file']}, line {first['line']}).")
-    others = {
-        f"Counted {counted(intake.repeats, 'repeated row')} once.": intake.repeats,
-        f"Updated the details of {counted(added.updated_venues, 'venue')}.": added.updated_venues,
-        f"Left out {counted(added.erased_rows, 'row')} of people who were erased.": added.erased_rows,
-    }
-    return notes + [note for note, count in others.items() if count]
+        notes.append(f"Set aside {with_noun(count, 'row')}: {reason} (first in {first['file']}, line {first['line']}).")
+    if intake.repeats:
+        notes.append(f"Counted {with_noun(intake.repeats, 'repeated row')} once.")
+    if added.updated_venues:
+        notes.append(f"Updated the details of {with_noun(added.updated_venues, 'venue')}.")
+    if added.erased_rows:
+        notes.append(f"Left out {with_noun(added.erased_rows, 'row')} of people who were erased.")
+    return notes

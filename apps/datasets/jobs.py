@@ -11,7 +11,7 @@ from django.db import transaction
 from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.datasets import links, redacting, services, summary, tombstones, upload_cleaning, uploads
-from apps.datasets.importing import ImportResult, counted, import_sources
+from apps.datasets.importing import ImportResult, import_sources, with_noun
 from apps.datasets.link_decisions import Answers, UnclearPeople
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
@@ -19,7 +19,7 @@ from apps.jobs.kinds import Outcome, attach_file, commit_result, job_kind
 from apps.jobs.models import Job, JobStatus
 from apps.jobs.services import submit
 from locpromo.errors import Refusal
-from locpromo.intake.reading import Options, Source
+from locpromo.intake.options import Options, Source
 from locpromo.intake.writing import write, write_parquet
 from locpromo.progress import Progress
 from locpromo.storage import files_under, scratch_folder
@@ -29,10 +29,10 @@ NOT_KEPT = "The uploaded files are no longer kept. Upload them again."
 
 
 def start_import(*, name: str, paths: Mapping[str, Path], options: Options, answers: Answers | None = None) -> Job:
-    """Of files on this machine, so it is a foreground job."""
+    """Record an import of files on this machine, for a command to run. It has an admin's say over links."""
     files = {role: str(path) for role, path in paths.items()}
     parameters = {"files": files, "options": asdict(options), "answers": answers, "by_admin": True}
-    return _submit_import(services.checked_name(name), None, parameters)
+    return _submit_import(services.checked_name(name), None, parameters, foreground=True)
 
 
 @transaction.atomic
@@ -45,16 +45,18 @@ def start_upload(*, upload: Upload, user: User) -> Job:
         return stored.job
     uploads.check_roles(upload.roles)
     choices = {"roles": upload.roles, "options": upload.options, "answers": upload.answers}
-    job = _submit_import(upload.dataset_name, user, {"upload": str(upload.pk), "by_admin": user.is_admin, **choices})
+    job = _submit_import(
+        upload.dataset_name, user, {"upload": str(upload.pk), "by_admin": user.is_admin, **choices}, foreground=False
+    )
     Upload.objects.filter(pk=upload.pk).update(job=job, **choices)
     return job
 
 
-def _submit_import(name: str, user: User | None, parameters: dict[str, Any]) -> Job:
+def _submit_import(name: str, user: User | None, parameters: dict[str, Any], *, foreground: bool) -> Job:
     dataset = Dataset.objects.filter(name=name).first()
     title = f"Add to {name}" if dataset else f"Import {name}"
     parameters = parameters | {"name": name}
-    return submit(import_files, parameters, title=title, user=user, dataset=dataset, foreground="files" in parameters)
+    return submit(import_files, parameters, title=title, user=user, dataset=dataset, foreground=foreground)
 
 
 @job_kind(lane="imports into {name}")
@@ -69,20 +71,26 @@ def import_files(
     answers: Answers | None = None,
     by_admin: bool = False,
 ) -> Outcome[ImportResult]:
-    kept = None
+    """Import a command's `files`, or else the `upload` with that id.
+
+    `by_admin` says whether its `answers` may settle links that touch stored people.
+    """
+    stored_upload = None
     if files:
         sources = {role: Source(Path(path), Path(path).name) for role, path in files.items()}
     else:
         with transaction.atomic():  # waits for an erasure that is replacing the files
-            kept = Upload.objects.select_for_update().filter(pk=str(upload)).first()
-        if kept is None:
+            stored_upload = Upload.objects.select_for_update().filter(pk=str(upload)).first()
+        if stored_upload is None:
             raise Refusal(NOT_KEPT)
-        sources = uploads.by_role(uploads.all_sources(kept), roles or kept.roles)
+        sources = uploads.by_role(uploads.all_sources(stored_upload), roles or stored_upload.roles)
     try:
         return import_sources(job, progress, name, sources, Options(**options), answers or {}, by_admin)
     except Refusal as refusal:
-        if kept and isinstance(refusal, UnclearPeople):  # the preview may not read far enough to ask
-            Upload.objects.filter(pk=kept.pk).update(answers=kept.answers | dict.fromkeys(refusal.names))
+        if stored_upload and isinstance(refusal, UnclearPeople):  # the preview may not read far enough to ask
+            Upload.objects.filter(pk=stored_upload.pk).update(
+                answers=stored_upload.answers | dict.fromkeys(refusal.names)
+            )
         raise Refusal(redacting.without_erased(str(refusal)), options=refusal.options) from None
     finally:
         if files:  # a command's job is never run again, and a file may be named after a person
@@ -105,33 +113,32 @@ def clean_uploads(waiting: Iterable[Upload]) -> None:
 
 @job_kind(routine=True)
 def clean_upload(job: Job, progress: Progress, upload: str) -> Outcome:
-    for kept in Upload.objects.filter(pk=upload):
-        upload_cleaning.clean(kept)
+    """Take erased people out of an upload that is too large to clean at once."""
+    for stored_upload in Upload.objects.filter(pk=upload):
+        upload_cleaning.clean(stored_upload)
     return Outcome("The upload has been searched for erased people.")
 
 
 def start_export(
     *, dataset: Dataset, user: User | None, spreadsheet: bool = False, parquet: bool = False, folder: Path | None = None
 ) -> Job:
-    """Into a folder on this machine, in the foreground, or else as the job's zip file."""
+    """Start an export: into `folder` in the foreground, or else by a worker, as the job's zip file."""
     parameters = {"spreadsheet": spreadsheet, "parquet": parquet, "folder": folder and str(folder)}
-    if not folder and (
-        waiting := dataset.jobs.filter(
-            kind=export.name, parameters=parameters, status=JobStatus.QUEUED, created_by=user
-        ).first()
-    ):
+    equal = dataset.jobs.filter(kind=export.name, parameters=parameters, status=JobStatus.QUEUED, created_by=user)
+    if not folder and (waiting := equal.first()):
         return waiting
     return submit(export, parameters, title=f"Export {dataset}", user=user, dataset=dataset, foreground=bool(folder))
 
 
 @job_kind()
 def export(job: Job, progress: Progress, spreadsheet: bool, parquet: bool, folder: str | None) -> Outcome:
+    """Write a data set's three tables."""
     progress(0, "Reading the data")
     tables = load_tables(Dataset.objects.get(jobs=job))
     progress(0.5, "Writing the files")
     outcome: Outcome[None] = Outcome(
-        f"Wrote {counted(len(tables.checkins), 'check-in')}, {counted(len(tables.venues), 'venue')}"
-        f" and {counted(len(tables.friendships), 'friendship')}."
+        f"Wrote {with_noun(len(tables.checkins), 'check-in')}, {with_noun(len(tables.venues), 'venue')}"
+        f" and {with_noun(len(tables.friendships), 'friendship')}."
     )
     with scratch_folder() as scratch:
         if parquet:
@@ -157,8 +164,9 @@ def _zipped(folder: Path) -> Path:
 
 @job_kind(routine=True)
 def summarise(job: Job, progress: Progress) -> Outcome:
+    """Bring a data set's summary up to date with its live batches."""
     dataset = Dataset.objects.get(jobs=job)
     summary.refresh(dataset)
     with transaction.atomic():
-        links.link_to_requests(dataset)
+        links.compare_with_requesters(dataset)
     return Outcome("The summary includes the live check-ins.")

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from apps.datasets import links, rows, tombstones
-from apps.datasets.likeness import are_same_people
 from apps.datasets.models import Dataset, OptOut, Person, Tombstone
+from apps.datasets.people_matching import are_same_people
 from locpromo.errors import Refusal
 from locpromo.intake.tables import Tables
 
@@ -120,8 +120,8 @@ def apply(dataset: Dataset, arriving: Tables, decision: LinkDecision, *, by: obj
             )
             if same:
                 applied.erased_ids += tombstones.erased_among(other, arriving.user_ids())
-                for user_id in tombstones.remembered_among(OptOut, other, _new_ids(dataset, arriving)):
-                    tombstones.remember(OptOut, name, user_id)
+                for user_id in tombstones.requested_among(OptOut, other, _new_ids(dataset, arriving)):
+                    tombstones.record_request(OptOut, name, user_id)
     for other in decision.unclear:
         links.leave_open(name, other)
     return applied

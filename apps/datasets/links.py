@@ -1,7 +1,7 @@
 """Which data sets hold the same people, and so share their erasures and opt-outs.
 
 The question comes up only when a request is at stake: rows arrive with an id that asked elsewhere, or a request names
-an id that another data set has too. The rows may answer it (likeness.py). If they do not, a user is asked, once.
+an id that another data set has too. The rows may answer it (people_matching.py). If they do not, a user is asked, once.
 """
 
 from collections.abc import Iterable
@@ -11,8 +11,8 @@ from django.db.models import Q
 
 from apps.audit.models import Action, record
 from apps.datasets import rows, tombstones
-from apps.datasets.likeness import are_same_people
 from apps.datasets.models import Dataset, PeopleLink, Person
+from apps.datasets.people_matching import are_same_people
 from apps.datasets.signals import links_pending
 from locpromo.intake.tables import Tables
 
@@ -54,13 +54,13 @@ def _announce_pending() -> None:
         links_pending.send_robust(PeopleLink)
 
 
-def link_holders(dataset: Dataset, user_id: str) -> None:
+def compare_for_request(dataset: Dataset, user_id: str) -> None:
     """Before a request is carried out, compare the data set with each other one that has the id."""
     others = Dataset.objects.exclude(name__in=settled_names(dataset.name)).values_list("name", flat=True)
     _compare(dataset, {person.dataset.name for person in people_with(others, user_id)})
 
 
-def link_to_requests(dataset: Dataset) -> None:
+def compare_with_requesters(dataset: Dataset) -> None:
     """Compare a data set with each other one in which any of its stored people has made a request.
 
     This finds what an import's own check could not: requests made while it ran, or before there were links.
@@ -105,7 +105,7 @@ def describe_reach(dataset: Dataset, user_id: str) -> str:
     return words
 
 
-def forget(name: str) -> None:
+def delete_links(name: str) -> None:
     """Drop a deleted data set's links when its name is used again. It keeps the requests that it was given."""
     PeopleLink.objects.filter(Q(dataset_name=name) | Q(other_name=name)).delete()
 

@@ -10,6 +10,7 @@ from locpromo.intake.tables import Tables
 
 
 def load_network(dataset: Dataset) -> Network:
+    """Read a data set, up to its high-water marks, into the engine's arrays."""
     checkins = rows.read(CheckIn, dataset, "person", "venue", "seconds")
     venues = rows.read(Venue, dataset, "lat", "lon", "categories")
     friendships = rows.read(Friendship, dataset, "person", "friend")
@@ -28,6 +29,7 @@ def load_network(dataset: Dataset) -> Network:
 
 
 def load_tables(dataset: Dataset) -> Tables:
+    """Read a data set back into clean tables, under the user's own ids."""
     venues = rows.read(Venue, dataset, "external_id", "lat", "lon", "name", "categories")
     checkins = rows.read(CheckIn, dataset, "person", "venue", "microseconds")
     friendships = rows.read(Friendship, dataset, "person", "friend")

@@ -32,7 +32,10 @@ valid_name = RegexValidator(
 
 
 class AnalystsQuerySet(models.QuerySet):
+    """Rows that analysts and admins see, and nobody else."""
+
     def visible_to(self, user: User) -> Self:
+        """Keep the rows that the user may see."""
         return self.all() if user.is_analyst else self.none()
 
 
@@ -59,6 +62,8 @@ class Summary(msgspec.Struct):
 
 
 class Dataset(models.Model):
+    """One named network of people, venues, friendships and check-ins."""
+
     name = models.CharField(max_length=60, unique=True, validators=[valid_name])
     generated = models.BooleanField(default=False, help_text="Invented, and labelled so wherever it shows.")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -89,20 +94,26 @@ class Dataset(models.Model):
         return last if last and timezone.localdate() - last > STALE_AFTER else None
 
     def key(self, number: Any) -> Any:
-        """The primary key of a row's number. It works on int64 arrays and expressions too."""
+        """Turn a row's number into its primary key. It works on int64 arrays and expressions too."""
         return self.pk * KEY_SPAN + number
 
     def high_water_mark(self, model: type["Row"]) -> int:
+        """Return the next free number for a model's rows."""
         return self.high_water_marks.get(model._meta.model_name, 0)
 
 
 def reference(model: Any, related_name: str = "+", **options: Any) -> Any:
-    """A foreign key that the database does not check: that would slow `COPY` sevenfold, and pin the partitions."""
+    """Declare a foreign key that the database does not check.
+
+    Checking would slow `COPY` sevenfold, and pin the partitions.
+    """
     options = {"db_index": False} | options
     return models.ForeignKey(model, models.DO_NOTHING, db_constraint=False, related_name=related_name, **options)
 
 
 class Row(models.Model):
+    """A row in one of a data set's partitions."""
+
     id = models.BigIntegerField(primary_key=True)
     dataset = reference(Dataset)
 
@@ -115,6 +126,8 @@ class Row(models.Model):
 
 
 class Person(Row):
+    """Someone in the data, as opposed to a user of the site."""
+
     external_id = models.TextField("id", db_collation="C")
     checkin_count = models.PositiveIntegerField("check-ins", db_default=0, help_text="As of the data set's summary.")
     opted_out = models.BooleanField(db_default=False, help_text="Never a seed.")
@@ -134,6 +147,8 @@ class Person(Row):
 
 
 class Venue(Row):
+    """A place where people check in."""
+
     external_id = models.TextField("id", db_collation="C")
     name = models.TextField(blank=True)
     categories = ArrayField(models.TextField(), blank=True, default=list)
@@ -172,7 +187,7 @@ class Venue(Row):
 
 
 class Friendship(Row):
-    """Each pair stands once, with the smaller key first."""
+    """Two friends. Each pair stands once, with the smaller key first."""
 
     person = reference(Person)
     friend = reference(Person)
@@ -186,7 +201,7 @@ class Friendship(Row):
 
 
 class CheckIn(Row):
-    """Numbered in import order."""
+    """A person's visit to a venue. Check-ins are numbered in import order."""
 
     person = reference(Person)
     venue = reference(Venue)
@@ -225,7 +240,7 @@ class Tombstone(HashedId):
 
 
 class OptOut(HashedId):
-    """It sets `Person.opted_out` again, should the person be imported anew."""
+    """A wish never to be a seed. It sets `Person.opted_out` again, should the person be imported anew."""
 
 
 class PeopleLink(models.Model):

@@ -17,11 +17,12 @@ MODELS = (Person, Venue, Friendship, CheckIn)
 
 
 def name_of(model: type[Row], dataset: Dataset) -> str:
+    """Name the table that holds a data set's rows of a model."""
     return f"{model._meta.db_table}_{dataset.pk:d}"
 
 
 def append(model: type[Row], dataset: Dataset, rows: pl.DataFrame, progress: Progress) -> int:
-    """Number the rows on from the data set's mark, store those that are new, and say how many were."""
+    """Number the rows on from the high-water mark, store those that are new, and say how many were."""
     first = dataset.high_water_mark(model)
     keys = pl.int_range(dataset.key(first), dataset.key(first + len(rows)), eager=True)
     rows = rows.with_columns(id=keys, dataset_id=dataset.pk)
@@ -79,6 +80,7 @@ def _insert(model: type[Row], dataset: Dataset, rows: pl.DataFrame, progress: Pr
 
 
 def _through_staging(table: str, rows: pl.DataFrame, statement: str) -> int:
+    """Copy rows into a temporary table called `staged`, run a statement, and count the rows it changed."""
     with connection.cursor() as cursor:
         cursor.execute(f"CREATE TEMPORARY TABLE staged AS SELECT {', '.join(rows.columns)} FROM {table} WITH NO DATA")
         copy_in("staged", rows)

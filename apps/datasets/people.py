@@ -10,21 +10,21 @@ from apps.datasets.signals import opt_out_changed
 
 
 class PeopleSerializer(serializers.Serializer):
+    """A search for people."""
+
     q = serializers.CharField(label="Person id", required=False, max_length=200, help_text="How the id begins.")
 
 
 def find_people(dataset: Dataset, q: str = "") -> QuerySet[Person]:
-    """The most active first. In a search, ids are in order, so an exact match leads."""
+    """List a data set's people, the most active first, or in order those whose id begins with `q`."""
     people = Person.objects.filter(dataset=dataset)
-    return (
-        people.filter(external_id__startswith=q).order_by("external_id")
-        if q
-        else people.order_by("-checkin_count", "id")
-    )
+    if q:
+        return people.filter(external_id__startswith=q).order_by("external_id")
+    return people.order_by("-checkin_count", "id")
 
 
 def person_with(dataset: Dataset, user_id: str) -> Person | None:
-    """For a transaction that acts on the answer: if there is nobody, no import can add them before it ends."""
+    """Find the person with an id. If there is none, lock the data set so that no import adds them meanwhile."""
     people = Person.objects.filter(dataset=dataset, external_id=user_id)
     if not people.exists():
         lock_dataset(dataset.name, wait=False)
@@ -57,19 +57,19 @@ def set_opted_out(*, person_key: int, opted_out: bool, by: object = None) -> Non
 def apply_opt_outs(dataset: Dataset) -> int:
     """Opt out those whose request came from elsewhere, such as another data set, and say how many they were."""
     user_ids = rows.user_ids(dataset)
-    asked = tombstones.remembered_among(OptOut, dataset.name, user_ids)
+    asked = tombstones.requested_among(OptOut, dataset.name, user_ids)
     if count := _mark(Person.objects.filter(dataset=dataset, external_id__in=asked), opted_out=True):
         record(Action.OPT_OUT, by=None, subject=dataset, detail=f"Earlier opt-outs were applied: {count:,}.")
     return count
 
 
 def _record_choice(dataset: Dataset, user_id: str, opted_out: bool, by: object) -> bool:
-    """Record it for every data set of the same people, and say whether it is news."""
-    links.link_holders(dataset, user_id)
+    """Record a choice in every data set of the same people, and say whether anything changed."""
+    links.compare_for_request(dataset, user_id)
     detail = "One person opted out." if opted_out else "One person opted back in."
     changed = False
     for name in sorted(links.linked_names(dataset.name)):
-        noted = (tombstones.remember if opted_out else tombstones.release)(OptOut, name, user_id)
+        noted = (tombstones.record_request if opted_out else tombstones.delete_request)(OptOut, name, user_id)
         marked = [
             _mark(Person.objects.filter(dataset=person.dataset, pk=person.pk), opted_out)
             for person in links.people_with([name], user_id)

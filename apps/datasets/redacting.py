@@ -40,7 +40,7 @@ def without_ids(value: Any, user_ids: Collection[str]) -> Any:
 
 
 def without_erased(value: Any) -> Any:
-    """`without_ids`, for whoever has been erased."""
+    """Copy a text, or JSON that holds texts, without its mentions of anyone who has been erased."""
     if not tombstones.any_erased():
         return value
     phrases = {phrase for text in _texts(value) for phrase in phrases_in(text)}

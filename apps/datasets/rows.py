@@ -32,7 +32,7 @@ COLUMNS: dict[str, tuple[str, Any]] = {
 
 
 def read(model: type[Row], dataset: Dataset, *names: str, since: Mapping[str, int] | None = None) -> pl.DataFrame:
-    """Rows in order of their numbers, from the marks `since` up to the data set's own.
+    """Read `number` and the named COLUMNS, in order, from the high-water marks `since` up to the data set's own.
 
     Rows are only ever appended, so frames read up to the same marks agree, whatever arrives meanwhile.
     """
@@ -47,14 +47,13 @@ def user_ids(dataset: Dataset) -> pl.Series:
 
 
 def corrected_venues(dataset: Dataset, *names: str, since: int) -> pl.DataFrame:
-    """Those that were corrected after a version of the data set, as they stand."""
-    return _select(
-        Venue, dataset, names, "corrected_in > %s AND id < %s", [since, dataset.key(dataset.high_water_mark(Venue))]
-    )
+    """Read the venues that were corrected after a version of the data set, as they now stand."""
+    end = dataset.key(dataset.high_water_mark(Venue))
+    return _select(Venue, dataset, names, "corrected_in > %s AND id < %s", [since, end])
 
 
 def with_ids(model: type[Row], dataset: Dataset, ids: pl.Series, *names: str) -> pl.DataFrame:
-    """The people or venues that have these ids of the user's."""
+    """Read the people or venues that have these ids of the user's."""
     names = ("external_id", *names)
     if not dataset.version or ids.is_empty():
         return _decoded(pl.DataFrame(schema={name: COLUMNS[name][1] for name in ("number", *names)}))
@@ -65,19 +64,18 @@ def with_ids(model: type[Row], dataset: Dataset, ids: pl.Series, *names: str) ->
 
 
 def numbers_of(model: type[Row], dataset: Dataset, ids: pl.Series) -> pl.Series:
-    """The number of each id, or null for one that the data set does not have."""
-    found = with_ids(model, dataset, ids)
-    return looked_up(ids, found, "external_id", "number")
+    """Look up the number of each id, or null for one that the data set does not have."""
+    return look_up(ids, with_ids(model, dataset, ids), "external_id", "number")
 
 
 def ids_of(model: type[Row], dataset: Dataset, numbers: np.ndarray | pl.Series) -> pl.Series:
-    """The user's id for each number, or null for a person who was erased."""
+    """Look up the user's id for each number, or null for a person who was erased."""
     wanted = pl.Series(numbers, dtype=pl.Int64)
-    return looked_up(wanted, with_numbers(model, dataset, wanted, "external_id"), "number", "external_id")
+    return look_up(wanted, with_numbers(model, dataset, wanted, "external_id"), "number", "external_id")
 
 
 def with_numbers(model: type[Row], dataset: Dataset, numbers: pl.Series, *names: str) -> pl.DataFrame:
-    """The rows that have these numbers, or all rows where that is quicker."""
+    """Read the rows that have these numbers, or all rows where that is quicker."""
     distinct = numbers.unique()
     if len(distinct) > LOOKUP_LIMIT:
         return read(model, dataset, *names)
@@ -85,12 +83,12 @@ def with_numbers(model: type[Row], dataset: Dataset, numbers: pl.Series, *names:
 
 
 def checkins_of(dataset: Dataset, people: pl.Series, *names: str) -> pl.DataFrame:
-    """The check-ins of the people with these numbers."""
+    """Read the check-ins of the people with these numbers."""
     return _select(CheckIn, dataset, names, "person_id = ANY(%s)", [dataset.key(people).to_list()])
 
 
-def looked_up(values: pl.Series, table: pl.DataFrame, by: str, column: str) -> pl.Series:
-    """The column's entry for each value, in order, or null."""
+def look_up(values: pl.Series, table: pl.DataFrame, by: str, column: str) -> pl.Series:
+    """Find each value in a table's column `by`, and return that row's `column`, in order, or null."""
     return values.to_frame(by).join(table.select(by, column), on=by, how="left", maintain_order="left")[column]
 
 

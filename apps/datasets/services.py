@@ -16,7 +16,8 @@ from apps.datasets.locking import lock_dataset
 from apps.datasets.models import Dataset, Upload, Venue, valid_name
 from apps.datasets.storing import Added, store
 from locpromo.errors import Link, Refusal
-from locpromo.intake.reading import Options, read_records
+from locpromo.intake.options import Options
+from locpromo.intake.reading import read_records
 from locpromo.intake.tables import Tables
 from locpromo.progress import Progress, part, silent
 
@@ -24,6 +25,7 @@ BATCHES = "Live batches. One entry stands for a sender's whole day."
 
 
 def checked_name(name: str) -> str:
+    """Return a data set's name, or refuse it if it would not suit an address."""
     try:
         valid_name(name)
     except ValidationError as error:
@@ -33,14 +35,14 @@ def checked_name(name: str) -> str:
 
 @dataclass
 class VenueFinder:
-    """Tells the reader where a data set's venues are, and keeps what it found."""
+    """Tells the reader where a data set's venues are, and keeps the answers for `store` to reuse."""
 
     dataset: Dataset
-    found: list[pl.DataFrame] = field(default_factory=list)
+    looked_up: list[pl.DataFrame] = field(default_factory=list)
 
     def __call__(self, ids: pl.Series) -> pl.DataFrame:
-        self.found.append(rows.with_ids(Venue, self.dataset, ids, "lat", "lon"))
-        return self.found[-1].select("lat", "lon", venue_id="external_id")
+        self.looked_up.append(rows.with_ids(Venue, self.dataset, ids, "lat", "lon"))
+        return self.looked_up[-1].select("lat", "lon", venue_id="external_id")
 
 
 def lock_or_create(name: str, *, generated: bool = False, progress: Progress = silent) -> tuple[Dataset, bool]:
@@ -49,7 +51,7 @@ def lock_or_create(name: str, *, generated: bool = False, progress: Progress = s
     lock_dataset(checked_name(name), wait=True)
     dataset, created = Dataset.objects.get_or_create(name=name, defaults={"generated": generated})
     if created:
-        links.forget(name)
+        links.delete_links(name)
     return dataset, created
 
 
@@ -116,7 +118,7 @@ def add_batch(
         if decision.unclear:
             intake = read_records(records, options, known, unclear_ids=decision.unclear_ids)
         applied = link_decisions.apply(dataset, intake.tables, decision, by=by, by_admin=by_admin)
-        added = store(dataset, intake.tables, venues_found=known.found, erased_elsewhere=applied.erased_ids)
+        added = store(dataset, intake.tables, venue_lookups=known.looked_up, erased_elsewhere=applied.erased_ids)
         if added.anything:
             _record_batch(dataset, by)
     questions = [
@@ -129,6 +131,7 @@ def add_batch(
 
 
 def _record_batch(dataset: Dataset, by: object) -> None:
+    """Write a sender's first batch of the day to the audit log."""
     entries = Event.objects.filter(action=Action.IMPORT, subject=dataset.name, actor=str(by or ""), detail=BATCHES)
     latest = entries.values_list("at", flat=True).first()
     if latest is None or latest < dataset.created_at or timezone.localdate(latest) != timezone.localdate():

@@ -8,9 +8,9 @@ from django.db import transaction
 
 from apps.datasets import partitions, rows, tombstones
 from apps.datasets.bulk import array_literal
-from apps.datasets.derived import are_private, folded, min_zooms
 from apps.datasets.locking import lock_dataset
 from apps.datasets.models import CheckIn, Dataset, Friendship, OptOut, Person, Venue
+from apps.datasets.venue_columns import are_private, fold_for_search, min_zooms
 from locpromo.intake.tables import Tables
 from locpromo.progress import Progress, part, silent
 
@@ -19,6 +19,8 @@ NO_NUMBERS = pl.DataFrame(schema={"number": pl.Int64, "external_id": pl.String})
 
 @dataclass(frozen=True)
 class Added:
+    """How many rows an import or a batch added, changed or left out."""
+
     checkins: int
     people: int
     venues: int
@@ -36,13 +38,13 @@ def store(
     dataset: Dataset,
     offered: Tables,
     progress: Progress = silent,
-    venues_found: Sequence[pl.DataFrame] = (),
+    venue_lookups: Sequence[pl.DataFrame] = (),
     erased_elsewhere: Sequence[str] = (),
 ) -> Added:
     """Add tables to a data set, all or nothing, and bring `dataset` up to date.
 
     Rows that are there already add nothing. Erased people's rows are left out, and so are those of the ids in
-    `erased_elsewhere`. `venues_found` are earlier answers of `rows.with_ids`. They need no lock, since a venue keeps
+    `erased_elsewhere`. `venue_lookups` are earlier answers of `rows.with_ids`. They need no lock, since a venue keeps
     its number.
     """
     lock_dataset(dataset.name, wait=True)
@@ -53,7 +55,7 @@ def store(
     user_ids = tables.user_ids().unique(maintain_order=True)
     people, new_people = _numbered(Person, dataset, user_ids)
     venue_ids = pl.concat([tables.venues["venue_id"], tables.checkins["venue_id"]]).unique(maintain_order=True)
-    venues, new_venues = _numbered(Venue, dataset, venue_ids, venues_found)
+    venues, new_venues = _numbered(Venue, dataset, venue_ids, venue_lookups)
     checkins = tables.checkins.select(
         person_id=_keys(dataset, tables.checkins["user_id"], people),
         venue_id=_keys(dataset, tables.checkins["venue_id"], venues),
@@ -63,16 +65,16 @@ def store(
     friendships = pl.DataFrame({"person_id": ends.min_horizontal(), "friend_id": ends.max_horizontal()})
 
     activity = checkins.group_by(id="person_id").agg(checkin_count=pl.len())
-    opted_out = tombstones.remembered_among(OptOut, dataset.name, new_people["external_id"])
+    opted_out = tombstones.requested_among(OptOut, dataset.name, new_people["external_id"])
     person_rows = _with_counts(dataset, new_people, activity).with_columns(
         opted_out=pl.col("external_id").is_in(pl.Series(opted_out, dtype=pl.String).implode())
     )
     visitors = checkins.group_by(id="venue_id").agg(visitor_count=pl.col("person_id").n_unique())
-    fresh = _with_counts(dataset, new_venues, visitors).join(
+    new_with_details = _with_counts(dataset, new_venues, visitors).join(
         tables.venues, left_on="external_id", right_on="venue_id", maintain_order="left"
     )
-    zooms = min_zooms(*fresh.select("lat", "lon", "visitor_count").to_numpy().T)
-    venue_rows = fresh.select("external_id", "visitor_count", min_zoom=pl.Series(zooms), **_venue_columns())
+    zooms = min_zooms(*new_with_details.select("lat", "lon", "visitor_count").to_numpy().T)
+    venue_rows = new_with_details.select("external_id", "visitor_count", min_zoom=pl.Series(zooms), **_venue_columns())
 
     added = Added(
         updated_venues=_update_venues(dataset, tables.venues),
@@ -93,14 +95,14 @@ def store(
 
 
 def _numbered(
-    model: type[Person | Venue], dataset: Dataset, ids: pl.Series, found: Sequence[pl.DataFrame] = ()
+    model: type[Person | Venue], dataset: Dataset, ids: pl.Series, lookups: Sequence[pl.DataFrame] = ()
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The number of each distinct id, and the part of that which is new."""
+    """Number each distinct id, and return all of them and those that are new."""
 
     def not_in(frame: pl.DataFrame) -> pl.Series:
         return ids.filter(~ids.is_in(frame["external_id"].implode()))
 
-    known = pl.concat([NO_NUMBERS, *(frame.select(NO_NUMBERS.columns) for frame in found)]).unique()
+    known = pl.concat([NO_NUMBERS, *(frame.select(NO_NUMBERS.columns) for frame in lookups)]).unique()
     known = pl.concat([known, rows.with_ids(model, dataset, not_in(known))])
     unknown = not_in(known).to_frame("external_id")
     new = unknown.select(number=pl.int_range(pl.len()) + dataset.high_water_mark(model), external_id="external_id")
@@ -108,7 +110,7 @@ def _numbered(
 
 
 def _keys(dataset: Dataset, ids: pl.Series, numbered: pl.DataFrame) -> pl.Series:
-    return dataset.key(rows.looked_up(ids, numbered, "external_id", "number"))
+    return dataset.key(rows.look_up(ids, numbered, "external_id", "number"))
 
 
 def _with_counts(dataset: Dataset, new: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
@@ -122,12 +124,12 @@ def _venue_columns() -> dict[str, pl.Expr]:
         "categories": array_literal(pl.col("categories")),
         "is_private": pl.col("categories").map_batches(are_private, return_dtype=pl.Boolean),
         "location": pl.format("SRID=4326;POINT({} {})", "lon", "lat"),
-        "search_text": folded(pl.concat_str("name", "external_id", separator=" ")),
+        "search_text": fold_for_search(pl.concat_str("name", "external_id", separator=" ")),
     }
 
 
 def _update_venues(dataset: Dataset, venues: pl.DataFrame) -> int:
-    """A later file corrects a venue, but its blanks remove nothing."""
+    """Correct the stored venues that a file describes otherwise, and count them. Blanks remove nothing."""
     fields = ("lat", "lon", "name", "categories")
     known = rows.with_ids(Venue, dataset, venues["venue_id"], *fields)
     merged = venues.join(known, left_on="venue_id", right_on="external_id", suffix="_before").with_columns(

@@ -9,30 +9,34 @@ import polars as pl
 from django.db import transaction
 
 from apps.datasets import partitions, rows
-from apps.datasets.derived import min_zooms
 from apps.datasets.loading import load_network
 from apps.datasets.locking import lock_dataset
 from apps.datasets.models import Dataset, Person, Row, Summary, Venue
+from apps.datasets.venue_columns import min_zooms
 from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.report import Chart, Series
 from locpromo.engine.ties import lacks_friend_list
 
 CATEGORIES_LISTED = 1000
-SECONDS_PER_MILLION = 600
+WAIT_SECONDS_PER_MILLION_CHECKINS = 600
 
 
 def is_due(dataset: Dataset) -> bool:
-    """Reading everything again for a trickle of rows is cheap only for a small data set. A big one waits for longer."""
-    wait = dataset.counts.checkins / 1_000_000 * SECONDS_PER_MILLION
+    """Say whether a summary is out of date, and old enough to be made again.
+
+    Reading everything again for a trickle of rows is cheap only for a small data set, so a big one waits for longer.
+    """
+    wait = dataset.counts.checkins / 1_000_000 * WAIT_SECONDS_PER_MILLION_CHECKINS
     return dataset.summary_version != dataset.version and time.time() - dataset.summary.made >= wait
 
 
 def refresh(dataset: Dataset) -> None:
+    """Store a new summary, and correct each venue's visitor count and zoom and each person's check-in count."""
     network = load_network(dataset)
     visitors = np.diff(network.visitors.indptr)
     zooms = min_zooms(network.lat, network.lon, visitors)
-    venues = _differing(Venue, dataset, visitor_count=visitors, min_zoom=zooms)
-    people = _differing(Person, dataset, checkin_count=np.diff(network.trail_start))
+    venues = _stale_rows(Venue, dataset, visitor_count=visitors, min_zoom=zooms)
+    people = _stale_rows(Person, dataset, checkin_count=np.diff(network.trail_start))
     dataset.summary, dataset.summary_version = summarise(network), dataset.version
     with transaction.atomic():
         lock_dataset(dataset.name, wait=True)
@@ -41,11 +45,12 @@ def refresh(dataset: Dataset) -> None:
         dataset.save(update_fields=["summary", "summary_version"])
 
 
-def _differing(model: type[Row], dataset: Dataset, **right: np.ndarray) -> pl.DataFrame:
-    stored = rows.read(model, dataset, *right)
+def _stale_rows(model: type[Row], dataset: Dataset, **expected: np.ndarray) -> pl.DataFrame:
+    """Return `id` and the expected values for the rows that differ from them. Arrays are indexed by number."""
+    stored = rows.read(model, dataset, *expected)
     number = stored["number"].to_numpy()
-    stale = number[np.any([stored[name].to_numpy() != values[number] for name, values in right.items()], axis=0)]
-    return pl.DataFrame({"id": dataset.key(stale)} | {name: values[stale] for name, values in right.items()})
+    stale = number[np.any([stored[name].to_numpy() != values[number] for name, values in expected.items()], axis=0)]
+    return pl.DataFrame({"id": dataset.key(stale)} | {name: values[stale] for name, values in expected.items()})
 
 
 def summarise(network: Network) -> Summary:
@@ -63,7 +68,7 @@ def summarise(network: Network) -> Summary:
 
 
 def _bounds(network: Network) -> list[float] | None:
-    """Where nearly all of the life is. One stray venue should not zoom the map out to the world."""
+    """Find the box around nearly all check-ins. One stray venue should not zoom the map out to the world."""
     if not network.venues:
         return None
     places = network.venue[:: len(network.venue) // 100_000 + 1] if len(network.venue) else slice(None)
@@ -92,7 +97,7 @@ def _friend_counts(network: Network) -> Chart:
 
 
 def weaknesses(network: Network) -> list[str]:
-    """What would weaken the models, in plain words."""
+    """List what would weaken the models, in plain words."""
     if not len(network.time):
         return ["There are no check-ins yet, so there is nothing to learn from."]
     checkins = np.diff(network.trail_start)[network.active]
@@ -100,28 +105,29 @@ def weaknesses(network: Network) -> list[str]:
     uncategorised = np.mean(np.diff(network.categories.indptr)[network.venue] == 0)
     days = (network.now - network.start) // SECONDS_PER_DAY + 1
     times_of_day = np.count_nonzero(np.bincount(network.time % SECONDS_PER_DAY))
-    findings = {
-        f"There are only {len(network.time):,} check-ins. Under about 10,000, models fall back to simple rules.": (
-            len(network.time) < 10_000
-        ),
-        f"The check-ins span only {days} days. Following is measured over 30, so chances will be rough.": days < 90,
-        "There is no friend list. Training infers ties from repeated visits together, which finds only some friends.": (
-            lacks_friend_list(network)
-        ),
-        f"{friendless:.0%} of people have no friend who checks in. They can neither bring nor follow anyone.": (
-            friendless > 0.3 and not lacks_friend_list(network)
-        ),
-        f"{np.mean(checkins < 5):.0%} of people have fewer than five check-ins, which says little of their habits.": (
-            np.mean(checkins < 5) > 0.4
-        ),
-        "Venues have no categories, so models cannot learn tastes, and search cannot filter by kind.": (
-            uncategorised == 1
-        ),
-        f"{uncategorised:.0%} of check-ins are at venues with no category, which hides people's tastes.": (
-            0.3 < uncategorised < 1
-        ),
-        "Check-ins have dates but no time of day, so their order within a day is the file's.": (
-            times_of_day <= 4 and len(network.time) > 50
-        ),
-    }
-    return [finding for finding, holds in findings.items() if holds]
+    rarely_seen = np.mean(checkins < 5)
+    notes = []
+    if len(network.time) < 10_000:
+        notes.append(
+            f"There are only {len(network.time):,} check-ins. Under about 10,000, models fall back to simple rules."
+        )
+    if days < 90:
+        notes.append(f"The check-ins span only {days} days. Following is measured over 30, so chances will be rough.")
+    if lacks_friend_list(network):
+        notes.append(
+            "There is no friend list. Training infers ties from repeated visits together, which finds only"
+            " some friends."
+        )
+    elif friendless > 0.3:
+        notes.append(
+            f"{friendless:.0%} of people have no friend who checks in. They can neither bring nor follow anyone."
+        )
+    if rarely_seen > 0.4:
+        notes.append(f"{rarely_seen:.0%} of people have fewer than five check-ins, which says little of their habits.")
+    if uncategorised == 1:
+        notes.append("Venues have no categories, so models cannot learn tastes, and search cannot filter by kind.")
+    elif uncategorised > 0.3:
+        notes.append(f"{uncategorised:.0%} of check-ins are at venues with no category, which hides people's tastes.")
+    if times_of_day <= 4 and len(network.time) > 50:
+        notes.append("Check-ins have dates but no time of day, so their order within a day is the file's.")
+    return notes

@@ -8,9 +8,9 @@ from apps.jobs.services import submit
 
 @shared_task
 def tidy_datasets() -> None:
-    """Live batches leave summaries behind, and people leave uploads."""
+    """Summarise data sets that batches have changed, and delete old uploads and abandoned partitions."""
     for dataset in Dataset.objects.exclude(summary_version=F("version")):
         if summary.is_due(dataset) and not dataset.jobs.unfinished().filter(kind=jobs.summarise.name).exists():
             submit(jobs.summarise, {}, title=f"Summarise {dataset}", user=None, dataset=dataset)
-    uploads.prune()
+    uploads.delete_expired()
     partitions.drop_abandoned()

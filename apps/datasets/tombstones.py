@@ -1,4 +1,4 @@
-"""Recognising people who were erased or opted out, without keeping their ids."""
+"""Recognising people who were erased or opted out, without keeping their ids. A request is either of the two."""
 
 import hashlib
 import hmac
@@ -17,17 +17,17 @@ from locpromo.errors import Refusal
 LOOKUP_LIMIT = 2000
 
 
-def remember(model: type[HashedId], dataset_name: str, user_id: str, **fields: Any) -> bool:
+def record_request(model: type[HashedId], dataset_name: str, user_id: str, **fields: Any) -> bool:
     """Record a request, and say whether it is new. With `fields`, it replaces an earlier record."""
     key = _key(settings.SECRET_KEY)
     requests = model._default_manager
     if fields:
-        release(model, dataset_name, user_id)
+        delete_request(model, dataset_name, user_id)
     defaults = {"key_id": _key_id(key), **fields}
     return requests.get_or_create(dataset_name=dataset_name, digest=_digest(key, user_id), defaults=defaults)[1]
 
 
-def release(model: type[HashedId], dataset_name: str, user_id: str) -> bool:
+def delete_request(model: type[HashedId], dataset_name: str, user_id: str) -> bool:
     """Forget a request, and say whether there was one."""
     digests = [_digest(key, user_id) for key in _keys().values()]
     return bool(model._default_manager.filter(dataset_name=dataset_name, digest__in=digests).delete()[0])
@@ -44,6 +44,7 @@ def share(names: Collection[str]) -> None:
 
 
 def any_erased() -> bool:
+    """Say whether anyone has been erased from any data set."""
     return Tombstone.objects.exists()
 
 
@@ -54,7 +55,7 @@ def any_beside(dataset_name: str) -> bool:
 
 def further_requests(dataset_name: str, user_ids: pl.Series) -> dict[str, set[str]]:
     """Find the ids that have asked for more elsewhere than in this data set, by the name of the other one."""
-    erased, opted_out = (_recognised(model.objects.all(), user_ids) for model in (Tombstone, OptOut))
+    erased, opted_out = (_match_requests(model.objects.all(), user_ids) for model in (Tombstone, OptOut))
     ids_by_name: dict[str, set[str]] = {}
     for user_id, names in [*erased.items(), *opted_out.items()]:
         if dataset_name not in names and dataset_name not in erased.get(user_id, ()):
@@ -64,12 +65,14 @@ def further_requests(dataset_name: str, user_ids: pl.Series) -> dict[str, set[st
 
 
 def erased_numbers(dataset: Dataset) -> np.ndarray:
+    """Return the numbers of the people erased from a data set, in the order of erasure, as int64."""
     span = (dataset.key(0), dataset.key(KEY_SPAN - 1))
     stones = Tombstone.objects.filter(dataset_name=dataset.name, person_key__range=span).order_by("pk")
     return np.array(stones.values_list("person_key", flat=True), np.int64) % KEY_SPAN
 
 
-def remembered_among(model: type[HashedId], dataset_name: str, user_ids: pl.Series) -> list[str]:
+def requested_among(model: type[HashedId], dataset_name: str, user_ids: pl.Series) -> list[str]:
+    """Pick out the ids that have a request of one kind in a data set. Refuse if its secret key is missing."""
     if user_ids.is_empty():
         return []
     requests = model._default_manager.filter(dataset_name=dataset_name)
@@ -78,22 +81,23 @@ def remembered_among(model: type[HashedId], dataset_name: str, user_ids: pl.Seri
             "People were erased or opted out of this data set under another secret key, and could not be recognised."
             " Add that key to LOCPROMO_OLD_SECRET_KEYS."
         )
-    return list(_recognised(requests, user_ids))
+    return list(_match_requests(requests, user_ids))
 
 
 def erased_among(dataset_name: str, user_ids: pl.Series) -> list[str]:
-    return remembered_among(Tombstone, dataset_name, user_ids)
+    """Pick out the ids that were erased from a data set."""
+    return requested_among(Tombstone, dataset_name, user_ids)
 
 
 def erased_from(names: Collection[str] | None, values: pl.Series) -> list[str]:
     """Pick out the ids that were erased from these data sets, or with None from any, under a key that is known."""
     stones = Tombstone.objects.all()
-    return list(_recognised(stones if names is None else stones.filter(dataset_name__in=names), values))
+    return list(_match_requests(stones if names is None else stones.filter(dataset_name__in=names), values))
 
 
-def _recognised(requests: QuerySet[Any], user_ids: pl.Series) -> dict[str, set[str]]:
-    """The ids that have one of the requests, each with the names of the data sets where it does."""
-    found: dict[str, set[str]] = {}
+def _match_requests(requests: QuerySet[Any], user_ids: pl.Series) -> dict[str, set[str]]:
+    """Find the ids that have one of the requests, each with the names of the data sets where it does."""
+    names_by_id: dict[str, set[str]] = {}
     for key_id, key in _keys().items():
         made = requests.filter(key_id=key_id)
         if user_ids.is_empty() or not made.exists():
@@ -103,8 +107,8 @@ def _recognised(requests: QuerySet[Any], user_ids: pl.Series) -> dict[str, set[s
             made = made.filter(digest__in=ids)
         for digest, name in made.values_list("digest", "dataset_name"):
             if digest in ids:
-                found.setdefault(ids[digest], set()).add(name)
-    return found
+                names_by_id.setdefault(ids[digest], set()).add(name)
+    return names_by_id
 
 
 def _keys() -> dict[str, bytes]:

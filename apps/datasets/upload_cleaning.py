@@ -15,7 +15,8 @@ from apps.datasets.services import VenueFinder
 from apps.jobs.models import JobStatus
 from locpromo import storage
 from locpromo.errors import Refusal
-from locpromo.intake.reading import Options, Source, read
+from locpromo.intake.options import Options, Source
+from locpromo.intake.reading import read
 from locpromo.intake.rewriting import find_people, write_without
 from locpromo.intake.tables import Tables
 
@@ -66,7 +67,7 @@ def _rewrite(upload: Upload) -> None:
 
 @transaction.atomic
 def _swap(upload: Upload, cleaned: Upload) -> bool:
-    """An import that has begun keeps the files that it is reading."""
+    """Point an upload at its cleaned files, and say whether it did. A running import keeps those it is reading."""
     current = Upload.objects.select_for_update().filter(pk=upload.pk, token=upload.token).first()
     if current is None or (current.job and current.job.status == JobStatus.RUNNING):
         return False
@@ -82,6 +83,7 @@ def _names_of_its_people(upload: Upload, tables: Tables | None) -> set[str]:
 
 
 def _erased_by_file(upload: Upload, names: Collection[str] | None) -> list[set[str]]:
+    """Find, in each file, the ids that were erased from these data sets, or with None from any."""
     erased = []
     for source, role in zip(uploads.all_sources(upload), upload.roles, strict=True):
         try:
@@ -99,7 +101,7 @@ def _options(upload: Upload) -> Options:
 
 
 def _tables(upload: Upload, sources: list[Source]) -> Tables | None:
-    """What the files would import as, or None if they would be refused."""
+    """Read files as their import would, or return None if they would be refused."""
     dataset = Dataset.objects.filter(name=upload.dataset_name).first()
     try:
         by_role = uploads.by_role(sources, upload.roles)
@@ -108,6 +110,6 @@ def _tables(upload: Upload, sources: list[Source]) -> Tables | None:
         return None
 
 
-def _same_rows(expected: Tables, found: Tables | None) -> bool:
-    found = found or Tables()
-    return expected.checkins.equals(found.checkins) and expected.friendships.equals(found.friendships)
+def _same_rows(expected: Tables, actual: Tables | None) -> bool:
+    actual = actual or Tables()
+    return expected.checkins.equals(actual.checkins) and expected.friendships.equals(actual.friendships)

@@ -29,7 +29,7 @@ NOT_AS_SHOWN = "Nothing was imported, since the preview was out of date. Check t
 def choose(request: SignedInRequest) -> HttpResponse:
     """Take files for a data set, and go on to their review."""
     if request.method == "POST":
-        return redirect(uploads.keep(**cleaned(UploadForm(request.POST, request.FILES))))
+        return redirect(uploads.save_upload(**cleaned(UploadForm(request.POST, request.FILES))))
     form = UploadForm(initial={"name": request.GET.get("name")}, auto_id="%s")
     names = Dataset.objects.visible_to(request.user).values_list("name", flat=True)
     return render(request, "datasets/upload.html", {"form": form, "limit": UPLOAD_BYTES, "names": names})
@@ -40,6 +40,7 @@ choose.body_limit = uploads.BODY_LIMIT  # type: ignore[attr-defined]
 
 @for_analysts
 def review(request: SignedInRequest, upload: str) -> HttpResponse:
+    """Show how an upload will be read, take corrections, and import or discard it."""
     pending = Upload.objects.visible_to(request.user).filter(pk=upload).first()
     if pending is None:
         return _after_the_upload(request, upload)
@@ -52,7 +53,7 @@ def review(request: SignedInRequest, upload: str) -> HttpResponse:
         return redirect("datasets:index")
     if request.method == "POST":
         ReviewForm(pending, request.POST).save()
-    preview, answers = uploads.look(pending)
+    preview, answers = uploads.preview_upload(pending)
     adding = Dataset.objects.filter(name=pending.dataset_name).exists()
     shown = _fingerprint(pending, preview, adding)
     importing = "import" in request.POST and not preview.problem

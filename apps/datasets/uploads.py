@@ -1,4 +1,4 @@
-"""Files on their way in: kept, looked at, and handed to an import."""
+"""Files on their way in: saved, previewed, and handed to an import."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -17,15 +17,17 @@ from apps.jobs.models import UNFINISHED
 from locpromo.errors import Refusal
 from locpromo.intake.layouts import FIELDS, NOUNS
 from locpromo.intake.limits import MIB, UPLOAD_BYTES
-from locpromo.intake.reading import Options, Preview, Source, guess_role, preview
+from locpromo.intake.options import Options, Source
+from locpromo.intake.previewing import Preview, preview
+from locpromo.intake.reading import guess_role
 from locpromo.intake.tables import Tables
 from locpromo.storage import delete_folder, local_folder
 
 BODY_LIMIT = len(FIELDS) * UPLOAD_BYTES + MIB
-KEPT = timedelta(days=1)
+KEPT_FOR = timedelta(days=1)
 
 
-def keep(
+def save_upload(
     *,
     name: str,
     files: Sequence[UploadedFile],
@@ -33,7 +35,7 @@ def keep(
     options: Options | None = None,
     answers: Answers | None = None,
 ) -> Upload:
-    """Without `roles`, each file's content says what it holds."""
+    """Store files until they are imported. Without `roles`, each file's content says what it holds."""
     if not 1 <= len(files) <= len(FIELDS):
         raise Refusal(
             "Choose one to three files: check-ins, and if you have them, venues and friendships.", options=["files"]
@@ -58,11 +60,13 @@ def keep(
 
 
 def all_sources(upload: Upload) -> list[Source]:
+    """Return an upload's files, in order, as the reader takes them."""
     folder = local_folder(upload.folder)
     return [Source(folder / str(position), name) for position, name in enumerate(upload.file_names)]
 
 
 def check_roles(roles: Sequence[str]) -> None:
+    """Refuse roles that name no table, or one table twice."""
     for role in FIELDS:
         if roles.count(role) > 1:
             message = f"Two files are marked as {NOUNS[role]}. Import one now, and add the other afterwards."
@@ -72,11 +76,12 @@ def check_roles(roles: Sequence[str]) -> None:
 
 
 def by_role(sources: Sequence[Source], roles: Sequence[str]) -> dict[str, Source]:
+    """Key files by the table that each holds, without those that are left out."""
     check_roles(roles)
     return {role: source for role, source in zip(roles, sources, strict=True) if role}
 
 
-def look(upload: Upload) -> tuple[Preview, dict[str, bool | None]]:
+def preview_upload(upload: Upload) -> tuple[Preview, dict[str, bool | None]]:
     """Preview an upload. With it come the upload's answers, and the questions that its rows raise."""
     name, answers = upload.dataset_name, dict(upload.answers)
     existing = Dataset.objects.filter(name=name).first()
@@ -87,7 +92,7 @@ def look(upload: Upload) -> tuple[Preview, dict[str, bool | None]]:
         nonlocal people_of
         tombstones.erased_among(name, tables.user_ids().head(1))  # refuses if a secret key is missing
         try:
-            decision = importing.check(name, apostrophes.unescaped(tables, existing) or tables, answers)
+            decision = importing.check_tables(name, apostrophes.unescaped(tables, existing) or tables, answers)
             settled = decision.same | (links.settled_names(name) if existing else set())
             if unanswered := sorted(other for other in answers.keys() - settled if answers[other] is None):
                 raise UnclearPeople(unanswered)
@@ -105,12 +110,13 @@ def look(upload: Upload) -> tuple[Preview, dict[str, bool | None]]:
     return redacting.redact_preview(shown, people_of), answers
 
 
-def prune() -> None:
-    Upload.objects.filter(created_at__lt=Now() - KEPT).exclude(job__status__in=UNFINISHED).delete()
+def delete_expired() -> None:
+    """Delete the uploads that have waited too long, unless they are being imported."""
+    Upload.objects.filter(created_at__lt=Now() - KEPT_FOR).exclude(job__status__in=UNFINISHED).delete()
 
 
 def _guess_roles(upload: Upload) -> list[str]:
-    """A file that gives no hint takes the first role that is free, so that its preview can show what is wrong."""
+    """Guess what each file holds. One that gives no hint takes the first free role, to show what is wrong."""
     guesses = [guess_role(source) for source in all_sources(upload)]
     free = (role for role in FIELDS if role not in guesses)
     return [guess or next(free) for guess in guesses]

@@ -12,6 +12,8 @@ from locpromo.web.admin import ReadOnlyAdmin
 
 @admin.register(Person)
 class PersonAdmin(ReadOnlyAdmin):
+    """Finds a person in any data set, and links to their erasure."""
+
     search_fields = ("external_id",)
     search_help_text = "The whole id."
     readonly_fields = ("erasure",)
@@ -23,9 +25,10 @@ class PersonAdmin(ReadOnlyAdmin):
         return ["dataset"]
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
-        """Naming every data set lets the search use their indexes."""
+        """Search by the whole id. Naming every data set lets the search use their indexes."""
         datasets = list(Dataset.objects.values_list("pk", flat=True))
         return queryset.filter(dataset__in=datasets, external_id=search_term) if search_term else queryset, False
 
     def erasure(self, person: Person) -> str:
+        """Link to the page that erases the person."""
         return format_html('<a href="{}">Erase…</a>', reverse("privacy:erase", args=[person.pk]))

@@ -15,23 +15,33 @@ from locpromo.web.inputs import checked
 
 
 class PersonIdSerializer(serializers.Serializer):
+    """The id that a request is about."""
+
     user_id = serializers.CharField(label="Person id", max_length=ID_CHARACTERS)
 
 
 class ChoiceSerializer(serializers.Serializer):
+    """Whether to opt out, or back in."""
+
     opted_out = serializers.BooleanField(default=True, help_text="False opts back in.")
 
 
 class OptOutSerializer(PersonIdSerializer, ChoiceSerializer):
+    """An opt-out of an id, and what came of it."""
+
     detail = serializers.CharField(read_only=True, help_text="What came of it, and whether nobody had the id.")
 
 
 class LinkSerializer(serializers.Serializer):
+    """An admin's answer to whether another data set holds the same people."""
+
     other = serializers.CharField(max_length=60)
     same = serializers.BooleanField()
 
 
 class ErasureSerializer(JobSerializer):
+    """The job that follows an erasure."""
+
     detail = serializers.CharField(help_text="What came of it, also in other data sets that have the id.")
 
     class Meta(JobSerializer.Meta):
@@ -39,18 +49,24 @@ class ErasureSerializer(JobSerializer):
 
 
 class NobodySerializer(serializers.Serializer):
+    """An erasure of an id that nobody had."""
+
     detail = serializers.CharField(help_text="Nobody had the id. Later imports drop its rows.")
 
 
 class OptOutView(InDataset, APIView):
+    """Opt-outs by id."""
+
     @extend_schema(request=OptOutSerializer, responses=OptOutSerializer)
     def post(self, request: Request, dataset: str) -> Response:
         """Someone who has opted out is never a seed. It holds for an id that is imported only later, too."""
-        found, asked = self.dataset, checked(OptOutSerializer, request.data)
-        return Response(asked | {"detail": opt_out_id(dataset=found, by=user_of(request), **asked)})
+        target, asked = self.dataset, checked(OptOutSerializer, request.data)
+        return Response(asked | {"detail": opt_out_id(dataset=target, by=user_of(request), **asked)})
 
 
 class ErasureView(InDataset, APIView):
+    """Erasures by id."""
+
     permission_classes = (IsAdmin,)
 
     @extend_schema(request=PersonIdSerializer, responses={202: ErasureSerializer, 200: NobodySerializer})

@@ -43,6 +43,7 @@ def remove_mentions(user_id: str, names: Collection[str]) -> None:
 
 
 def _redact_jobs(user_id: str, names: Collection[str]) -> None:
+    """Take an id out of the errors, logs, notes and parameters of imports and of failed jobs."""
     suspects = Job.objects.filter(Q(kind=import_files.name) | Q(status=JobStatus.FAILED))
     if not is_distinctive(user_id):
         suspects = suspects.filter(Q(dataset=None) | Q(dataset__name__in=names))
@@ -62,12 +63,12 @@ def _clean_uploads() -> None:
 
 
 def _blank_in_logs(user_id: str) -> None:
-    """Ids are not logged or mailed, but a home that was upgraded has files from when they were."""
+    """Overwrite an id in logs and stored mail. An upgraded home has files from when ids were written there."""
     if not is_distinctive(user_id):
         return
     mention = re.compile(rb"(?<![0-9A-Za-z])" + re.escape(user_id.encode()) + rb"(?![0-9A-Za-z])")
     for path in [*(settings.HOME / "logs").glob("*"), *(settings.HOME / "mail").glob("*")]:
         with suppress(OSError), path.open("r+b") as file:  # in place, since its writers keep it open
-            for found in mention.finditer(file.read()):
-                file.seek(found.start())
-                file.write(b"*" * len(found[0]))
+            for match in mention.finditer(file.read()):
+                file.seek(match.start())
+                file.write(b"*" * len(match[0]))

@@ -31,7 +31,7 @@ def forget(job: Job, progress: Progress) -> Outcome:
 
 
 def delete_files(dataset: Dataset, begun_before: datetime | None = None) -> None:
-    """A first import that failed has the data set's name, but no link to it."""
+    """Delete the downloads of a data set's jobs, also of a failed first import, which only has its name."""
     jobs = Job.objects.filter(Q(dataset=dataset) | Q(parameters__name=dataset.name)).exclude(file="")
     for job in jobs.filter(started_at__lte=begun_before) if begun_before else jobs:
         Job.objects.filter(pk=job.pk).update(file="")

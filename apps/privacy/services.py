@@ -26,6 +26,8 @@ RETRY_AFTER = timedelta(hours=6)
 
 @dataclass(frozen=True)
 class Erasure:
+    """What came of a request to erase an id."""
+
     message: str
     job: Job | None = None  # none if nobody had the id
 
@@ -37,13 +39,13 @@ def erase_id(*, dataset: Dataset, user_id: str, user: User | None, wait: bool = 
     A request may come before the person's rows do, so it holds even if nobody has the id yet. With `wait`,
     it sits out a running import, and does not raise `TryAgain`.
     """
-    links.link_holders(dataset, user_id)
+    links.compare_for_request(dataset, user_id)
     names = sorted(links.linked_names(dataset.name))
     for name in names:
         lock_dataset(name, wait=wait)
     require_undeleted(dataset)
     started = {person.dataset.name: _erase_person(person, user) for person in links.people_with(names, user_id)}
-    noted = [name for name in names if name not in started and tombstones.remember(Tombstone, name, user_id)]
+    noted = [name for name in names if name not in started and tombstones.record_request(Tombstone, name, user_id)]
     for name in noted:
         record(Action.ERASURE, by=user, subject=name, detail="An id that nobody had.")
     for without_them in Dataset.objects.filter(name__in=noted):
@@ -60,7 +62,7 @@ def erase_id(*, dataset: Dataset, user_id: str, user: User | None, wait: bool = 
 
 @transaction.atomic
 def erase(*, person: Person, user: User | None) -> Job:
-    """`erase_id` for someone who is in the data. The job rebuilds the models without them."""
+    """Erase someone who is in the data, and return the job that rebuilds the models without them."""
     if job := erase_id(dataset=person.dataset, user_id=person.external_id, user=user).job:
         return job
     raise Refusal("This person has been erased already.")
@@ -95,7 +97,7 @@ def _apply_inherited(name: str, user: User | None) -> None:
 
 def _erase_person(person: Person, user: User | None) -> Job:
     dataset = person.dataset
-    tombstones.remember(
+    tombstones.record_request(
         Tombstone, dataset.name, person.external_id, person_key=person.pk, data_version=dataset.version + 1
     )
     forget_person(person.pk)
@@ -126,12 +128,13 @@ def finish_erasures() -> None:
 
 
 def _retrain(dataset: Dataset, user: User | None) -> Job:
+    """Return a job that will rebuild the models without the erased people."""
     # One that has never begun will see this erasure too. It is locked, so that it cannot begin before the commit.
-    waiting = (
-        dataset.jobs.select_for_update().filter(kind=jobs.forget.name, status=JobStatus.QUEUED, attempts=0).first()
-    )
+    unbegun = dataset.jobs.filter(kind=jobs.forget.name, status=JobStatus.QUEUED, attempts=0)
     title = f"Retrain {dataset} after an erasure"
-    return waiting or services.submit(jobs.forget, {}, title=title, user=user, dataset=dataset)
+    return unbegun.select_for_update().first() or services.submit(
+        jobs.forget, {}, title=title, user=user, dataset=dataset
+    )
 
 
 def _delete_rows(dataset: Dataset, person: Person) -> None:

@@ -18,46 +18,53 @@ from locpromo.web.pages import SignedInRequest
 @for_analysts
 @require_POST
 def opt_out(request: SignedInRequest, person: int) -> HttpResponse:
+    """Opt a person out, or back in, from their page."""
     if gone := _say_if_erased(request, person):
         return gone
-    found, choice = person_for(request.user, person), checked(ChoiceSerializer, request.POST)
-    messages.success(request, opt_out_id(dataset=found.dataset, user_id=found.external_id, by=request.user, **choice))
+    subject, choice = person_for(request.user, person), checked(ChoiceSerializer, request.POST)
+    messages.success(
+        request, opt_out_id(dataset=subject.dataset, user_id=subject.external_id, by=request.user, **choice)
+    )
     return redirect("recommendations:person", person)
 
 
 @for_admins
 def erase(request: SignedInRequest, person: int) -> HttpResponse:
+    """Ask for confirmation, and erase a person."""
     if gone := _say_if_erased(request, person):
         return gone
-    found = person_for(request.user, person)
+    subject = person_for(request.user, person)
     if request.method != "POST":
-        return render(request, "privacy/erase.html", {"dataset": found.dataset, "person": found})
-    return _erase(request, found.dataset, found.external_id)
+        return render(request, "privacy/erase.html", {"dataset": subject.dataset, "person": subject})
+    return _erase(request, subject.dataset, subject.external_id)
 
 
 @for_analysts
 @require_POST
 def opt_out_by_id(request: SignedInRequest, dataset: str) -> HttpResponse:
-    found = dataset_for(request.user, dataset)
-    messages.success(request, opt_out_id(dataset=found, by=request.user, **cleaned(OptOutForm(request.POST))))
+    """Opt out an id that nobody may have yet."""
+    target = dataset_for(request.user, dataset)
+    messages.success(request, opt_out_id(dataset=target, by=request.user, **cleaned(OptOutForm(request.POST))))
     return redirect("recommendations:people", dataset)
 
 
 @for_admins
 def erase_by_id(request: SignedInRequest, dataset: str) -> HttpResponse:
-    found = dataset_for(request.user, dataset)
+    """Ask for an id that nobody may have yet, and erase it."""
+    target = dataset_for(request.user, dataset)
     if request.method != "POST":
         form = EraseForm(initial={"user_id": request.GET.get("user_id")})
-        return render(request, "privacy/erase.html", {"dataset": found, "form": form})
-    return _erase(request, found, **cleaned(EraseForm(request.POST)))
+        return render(request, "privacy/erase.html", {"dataset": target, "form": form})
+    return _erase(request, target, **cleaned(EraseForm(request.POST)))
 
 
 @for_admins
 @require_POST
 def same_people(request: SignedInRequest, dataset: str) -> HttpResponse:
-    found, answer = dataset_for(request.user, dataset), checked(LinkSerializer, request.POST)
-    messages.success(request, services.answer_question(dataset=found, user=request.user, **answer))
-    return redirect(found)
+    """Take an admin's answer to whether another data set holds the same people."""
+    target, answer = dataset_for(request.user, dataset), checked(LinkSerializer, request.POST)
+    messages.success(request, services.answer_question(dataset=target, user=request.user, **answer))
+    return redirect(target)
 
 
 def _erase(request: SignedInRequest, dataset: Dataset, user_id: str) -> HttpResponse:
@@ -67,7 +74,7 @@ def _erase(request: SignedInRequest, dataset: Dataset, user_id: str) -> HttpResp
 
 
 def _say_if_erased(request: SignedInRequest, person_key: int) -> HttpResponse | None:
-    """For a page that was opened before the erasure."""
+    """Redirect with a message if the person was erased after the page was opened."""
     if person_key >= 2**63 or not Tombstone.objects.filter(person_key=person_key).exists():
         return None
     dataset = get_object_or_404(Dataset.objects.visible_to(request.user), pk=person_key // KEY_SPAN)

@@ -13,8 +13,8 @@ from django.db.models.expressions import RawSQL
 from rest_framework import serializers
 
 from apps.accounts.models import User
-from apps.datasets.derived import folded
 from apps.datasets.models import MIN_GROUP_SIZE, Dataset, Venue
+from apps.datasets.venue_columns import fold_for_search
 from apps.venues import cells
 from apps.venues.directory import browsable, category_names, findable, sees_every_venue
 from locpromo.web.inputs import Box
@@ -164,13 +164,13 @@ def _hexagon(cell: str) -> Polygon:
 
 
 def _fold(text: str) -> str:
-    return pl.select(folded(pl.lit(text))).item()
+    return pl.select(fold_for_search(pl.lit(text))).item()
 
 
 def _spellings(dataset: Dataset, category: str) -> list[str]:
     """The index holds categories as they were written. The list of them lacks the rarest, so guess those."""
     known = pl.Series("name", category_names(None, dataset), pl.String).to_frame()
-    alike = known.filter(folded(pl.col("name")) == _fold(category))["name"]
+    alike = known.filter(fold_for_search(pl.col("name")) == _fold(category))["name"]
     return list({*alike, category, category.lower(), category.capitalize(), category.title()})
 
 

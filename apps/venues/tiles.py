@@ -5,8 +5,8 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 from django.db.models.fields import BooleanField
 
-from apps.datasets.derived import MAX_ZOOM
 from apps.datasets.models import Venue
+from apps.datasets.venue_columns import MAX_ZOOM
 
 VENUES_PER_TILE = 20_000
 

@@ -54,7 +54,8 @@ def score(
     """Add to each row the model's score, and the chance that the friend follows the seed within 30 days."""
     with ready():
         from apps.training import scoring
-        from locpromo.intake.reading import Source, read_columns
+        from locpromo.intake.options import Source
+        from locpromo.intake.reading import read_columns
 
         dataset = terminal.servable_dataset(name)
         table = read_columns(Source(file, file.name), scoring.COLUMNS)

@@ -72,11 +72,8 @@ def import_files(
     """Create a data set from files, or add to it. All or nothing."""
     from locpromo.intake.options import Options
 
-    paths = {
-        role: path
-        for role, path in {"checkins": checkins, "venues": venues, "friendships": friendships}.items()
-        if path
-    }
+    given = {"checkins": checkins, "venues": venues, "friendships": friendships}
+    paths = {role: path for role, path in given.items() if path}
     if not paths:
         raise Refusal("Name at least one file: --checkins, --venues or --friendships.")
     if set_aside and (set_aside.exists() or not set_aside.parent.is_dir()):
@@ -158,10 +155,10 @@ def venues(
         from apps.venues.search import near_misses, search
 
         dataset = named_dataset(name)
-        found = search(None, dataset, q=words, category=category)[:limit]
-        if not found and (found := near_misses(None, dataset, q=words, category=category)[:limit]):
+        matches = search(None, dataset, q=words, category=category)[:limit]
+        if not matches and (matches := near_misses(None, dataset, q=words, category=category)[:limit]):
             terminal.say("No venue has those words. These are the closest.")
-        rows = [(v.external_id, v.name, "|".join(v.categories), v.visitor_count) for v in found]
+        rows = [(v.external_id, v.name, "|".join(v.categories), v.visitor_count) for v in matches]
     terminal.show(pl.DataFrame(rows, ["venue_id", "name", "categories", "visitors"], orient="row"), form)
 
 

@@ -20,6 +20,7 @@ class Advice(str):
 
 
 def column_option(role: str, field: str) -> str:
+    """Name the option that chooses a field's column."""
     return f"columns.{role}.{field}"
 
 

@@ -18,7 +18,7 @@ import polars as pl
 
 from locpromo.errors import Refusal
 from locpromo.intake import limits
-from locpromo.intake.files import BLOCK_BYTES, DAMAGE, File, check_in_memory, damaged, too_many_members
+from locpromo.intake.files import BLOCK_BYTES, DAMAGE_ERRORS, File, check_in_memory, damaged, too_many_members
 from locpromo.intake.sheets import SAMPLE_ROWS, Sheet, check_height, check_width, find_header
 
 BATCH_ROWS = 200_000
@@ -27,6 +27,7 @@ BATCH_ROWS = 200_000
 def _decoded(
     name: str, kind: str, content: Path | bytes, rows: int = 0, numbers: Iterable[int] = ()
 ) -> Iterator[tuple[Any, pl.DataFrame]]:
+    """Run decoder.py on a file, and yield each label and frame that it writes."""
     path = str(content.absolute()) if isinstance(content, Path) else "-"
     command = [sys.executable, "-P", "-m", "locpromo.intake.decoder", kind, path, *map(str, (rows, *numbers))]
     # Each thread's stack counts towards the decoder's limit on memory.
@@ -48,6 +49,7 @@ def _decoded(
 
 
 def workbook_sheets(file: File, names: Collection[str]) -> list[Sheet]:
+    """Open each sheet of a workbook that is not empty. Known column `names` help to find its header."""
     content = file.whole()
     if isinstance(content, Path):  # given a path, the library would go by its extension
         check_in_memory(file.name, content.stat().st_size)
@@ -55,7 +57,7 @@ def workbook_sheets(file: File, names: Collection[str]) -> list[Sheet]:
     if content.startswith(b"PK"):
         try:
             _check_workbook(content, file.name)
-        except DAMAGE:
+        except DAMAGE_ERRORS:
             raise damaged(file.name) from None
     grids = dict(islice(_decoded(file.name, "excel", content), limits.ARCHIVE_MEMBERS + 1))
     if len(grids) > limits.ARCHIVE_MEMBERS:
@@ -68,7 +70,9 @@ def workbook_sheets(file: File, names: Collection[str]) -> list[Sheet]:
             header = find_header(rows, names, name)
             cells = pl.DataFrame(dict(zip(header.columns, grid[header.skip :], strict=False)))
             batches = partial(_workbook_batches, cells, header.skip + 1)
-            sheets.append(Sheet(file, name, title, "Excel", header.sample(rows), batches, header.headed, "row", False))
+            sheets.append(
+                Sheet(file, name, title, "Excel", header.sample(rows), batches, header.has_header, "row", False)
+            )
     return sheets
 
 
@@ -78,7 +82,10 @@ def _workbook_batches(cells: pl.DataFrame, first_line: int, wanted: dict[str, st
 
 
 def _check_workbook(content: bytes, name: str) -> None:
-    """A sheet is loaded as a full rectangle, so one stray cell far from the table can ask for all the memory."""
+    """Refuse a workbook that is too large.
+
+    A sheet is loaded as a full rectangle, so one stray cell far from the table can ask for all the memory.
+    """
     archive = zipfile.ZipFile(io.BytesIO(content))
     check_in_memory(name, sum(entry.file_size for entry in archive.infolist()))
     for entry in archive.infolist():
@@ -93,6 +100,7 @@ def _check_workbook(content: bytes, name: str) -> None:
 
 
 def parquet_sheet(file: File) -> Sheet:
+    """Open a Parquet file as one sheet."""
     content = file.whole()
     height, sample = next(_decoded(file.name, "parquet", content, SAMPLE_ROWS))
     check_height(file.name, height)
@@ -101,7 +109,7 @@ def parquet_sheet(file: File) -> Sheet:
     def batches(wanted: dict[str, str]) -> Iterator[pl.DataFrame]:
         numbers = {sample.columns.index(column) for column in wanted.values()}
         for count, (_, cells) in enumerate(_decoded(file.name, "parquet", content, BATCH_ROWS, numbers)):
-            file.done = min((count + 1) * BATCH_ROWS / max(height, 1), 1)
+            file.share_read = min((count + 1) * BATCH_ROWS / max(height, 1), 1)
             yield _batch(cells, count * BATCH_ROWS + 1, wanted)
 
     return Sheet(file, file.name, file.member or file.name, "Parquet", sample, batches, unit="row", is_text=False)

@@ -18,6 +18,7 @@ from locpromo.intake import limits
 
 
 def main(kind: str, path: str, rows: str, *numbers: str) -> None:
+    """Decode a file under a limit on memory, and write its frames to standard output."""
     with suppress(ValueError, OSError):  # the system may have a lower limit already
         resource.setrlimit(resource.RLIMIT_DATA, (limits.DECODER_BYTES, limits.DECODER_BYTES))
     source = sys.stdin.buffer.read() if path == "-" else Path(path)
@@ -28,7 +29,7 @@ def main(kind: str, path: str, rows: str, *numbers: str) -> None:
 
 
 def _excel(source: Path | bytes) -> Iterator[tuple[Any, pl.DataFrame]]:
-    """Each sheet's title and cells."""
+    """Yield each sheet's title and cells."""
     import fastexcel
 
     book = fastexcel.read_excel(source)
@@ -37,7 +38,7 @@ def _excel(source: Path | bytes) -> Iterator[tuple[Any, pl.DataFrame]]:
 
 
 def _parquet(source: Path | bytes, rows: int, numbers: list[int]) -> Iterator[tuple[Any, pl.DataFrame]]:
-    """The file's height, with each batch of the columns at `numbers`, or of all."""
+    """Yield the file's height with each batch of the columns at `numbers`, or of all."""
     table = pl.scan_parquet(source, glob=False, hive_partitioning=False)
     height, schema = table.select(pl.len()).collect().item(), table.collect_schema()
     texts = dict(text for place, name in enumerate(schema) for text in _texts(pl.nth(place), name, schema[name]))
@@ -48,6 +49,7 @@ def _parquet(source: Path | bytes, rows: int, numbers: list[int]) -> Iterator[tu
 
 
 def _texts(column: pl.Expr, name: str, kind: Any) -> Iterator[tuple[str, pl.Expr]]:
+    """Yield the names and expressions that turn a typed column into columns of text."""
     if isinstance(kind, pl.BaseExtension):
         yield from _texts(column.ext.storage(), name, kind.ext_storage())
     elif isinstance(kind, pl.Struct):
@@ -62,8 +64,9 @@ def _texts(column: pl.Expr, name: str, kind: Any) -> Iterator[tuple[str, pl.Expr
         yield name, number.otherwise(column.fill_nan(None).cast(pl.String))
     elif isinstance(kind, pl.Datetime):
         moment = column.to_physical().cast(pl.Datetime(kind.time_unit)).dt.cast_time_unit("us")
+        zone = "Z" if kind.time_zone else ""
         in_calendar = moment.to_physical().abs() < 2**58
-        yield name, pl.when(in_calendar).then(moment).dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + "Z" * bool(kind.time_zone))
+        yield name, pl.when(in_calendar).then(moment).dt.to_string(f"%Y-%m-%dT%H:%M:%S%.f{zone}")
     elif kind == pl.Binary:
         yield name, column.bin.encode("hex")
     else:

@@ -9,12 +9,13 @@ import polars as pl
 
 from locpromo.intake.files import File
 from locpromo.intake.options import SEPARATORS
-from locpromo.intake.sheets import SAMPLE_ROWS, TITLE_ROWS, Header, Sheet, find_header, recognised
+from locpromo.intake.sheets import SAMPLE_ROWS, TITLE_ROWS, Header, Sheet, count_known_names, find_header
 
 QUOTED_LINES = 1000  # the most that one quoted value may span
 
 
 def delimited_sheet(file: File, separator: str | None, names: Collection[str]) -> Sheet:
+    """Open a text file as one sheet, working out its header, and its separator if none is given."""
     lines: list[str] = []
     for block in file.lines():
         lines += block["row"].head(SAMPLE_ROWS - len(lines)).str.head(50_000).to_list()
@@ -39,21 +40,21 @@ def delimited_sheet(file: File, separator: str | None, names: Collection[str]) -
             yield _cells(_records(held, mark, len(header.columns))[0], mark, header, wanted)
 
     label = f"{SEPARATORS.get(mark, mark)}-separated text"
-    return Sheet(file, file.name, file.member or file.name, label, header.sample(rows), batches, header.headed)
+    return Sheet(file, file.name, file.member or file.name, label, header.sample(rows), batches, header.has_header)
 
 
 def _fit(lines: list[str], mark: str, names: Collection[str]) -> tuple[int, float]:
-    """How well a separator does: the column names it reveals, then the share of lines it splits alike."""
+    """Score a separator: by the column names that it reveals, then by the share of lines that it splits alike."""
     rows = [split(line, mark) for line in lines[: 2 * TITLE_ROWS] if line.strip() and not line.startswith("# ")]
-    known = max((recognised(row, names) for row in rows[:TITLE_ROWS] if len(row) > 1), default=0)
+    known = max((count_known_names(row, names) for row in rows[:TITLE_ROWS] if len(row) > 1), default=0)
     alike = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0) / max(len(rows), 1)
     if mark == " ":  # any title or date has spaces, so they separate only where nothing else does
-        return known * (alike > 0.9 and not re.search(r"[\t;|,]", "".join(lines))), alike / 2
-    return known * (known >= 2), min(alike, 0.7)
+        return known if alike > 0.9 and not re.search(r"[\t;|,]", "".join(lines)) else 0, alike / 2
+    return known if known >= 2 else 0, min(alike, 0.7)
 
 
 def split(text: str, mark: str) -> list[str]:
-    """A record's values. A quotation mark is part of the value unless a pair encloses all of it."""
+    """Split a record into its values. A quotation mark is part of a value unless a pair encloses all of it."""
     if '"' not in text:
         return text.split() or [""] if mark == " " else [cell.strip(" \t") for cell in text.split(mark)]
     escaped = re.escape(mark)
@@ -63,7 +64,10 @@ def split(text: str, mark: str) -> list[str]:
 
 
 def _records(lines: pl.DataFrame, mark: str, width: int, more: bool = False) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Whole records, each also as strictly quoted `csv`, and the last lines if `more` may be needed to finish them."""
+    """Join lines into whole records, each also as strictly quoted `csv`.
+
+    With `more`, the last lines are returned apart if further ones may be needed to finish them.
+    """
     text = lines["row"]
     if mark == " ":
         text = text.str.strip_chars().str.replace_all(r"\s+", " ")
@@ -93,7 +97,7 @@ def _records(lines: pl.DataFrame, mark: str, width: int, more: bool = False) -> 
 
 
 def _is_one_record(span: list[str], mark: str, width: int) -> bool:
-    """Whether the first line opens a quoted value that the last closes, as opposed to two stray quotation marks."""
+    """Say whether the first line opens a quoted value that the last closes, or the two marks are strays."""
     text, escaped = "\n".join(span), re.escape(mark)
     value = rf'(?: *+"(?:[^"]|"")*+"{"" if mark == " " else " *+"}|[^"\n{escaped}]*+)'
     if not re.fullmatch(rf"{value}(?:{escaped}{value})*+", text):

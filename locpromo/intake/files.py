@@ -20,13 +20,13 @@ from locpromo.errors import Refusal
 from locpromo.intake import limits
 
 BLOCK_BYTES = 4 * limits.MIB
-PACKINGS: dict[bytes, Callable[..., Any]] = {
+DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]  # the likeliest first
-DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+DAMAGE_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 class NoTable(Refusal):
@@ -42,34 +42,36 @@ class File:
     encoding: str | None = None  # as the analyst gave it
     member: str | None = None
     detected: str = "utf_8"
-    done: float = 0  # the share of the file on disk that has been read
+    share_read: float = 0  # the share of the file on disk that has been read
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, Any]]:
-        """The file on disk, and its unpacked content."""
+        """Open the file on disk, and its unpacked content."""
         try:
             with ExitStack() as stack:
                 stream: Any
                 raw = stream = stack.enter_context(self.path.open("rb"))
                 if self.member is not None:
                     stream = stack.enter_context(zipfile.ZipFile(raw).open(self.member))
-                for magic, unpack in PACKINGS.items():
+                for magic, unpack in DECOMPRESSORS.items():
                     if re.match(magic, stream.peek(10)):
                         stream = stack.enter_context(unpack(stream))
                         break
                 yield raw, stream
         except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
             raise Refusal(f"Cannot open {self.name}: {str(error.strerror).lower()}.") from None
-        except DAMAGE as error:
+        except DAMAGE_ERRORS as error:
             if "encrypted" in str(error):
                 raise Refusal(f"{self.name} is protected by a password. Unpack it first.") from None
             raise damaged(self.name) from None
 
     def head(self) -> bytes:
+        """Read the first unpacked bytes, which tell the format."""
         with self._open() as (_, stream):
             return stream.read(512)
 
     def blocks(self) -> Iterator[bytes]:
+        """Yield the unpacked content in blocks, within the limits on size."""
         with self._open() as (raw, stream):
             size, total = self.path.stat().st_size, 0
             while block := bytearray(stream.read(BLOCK_BYTES)):
@@ -78,11 +80,11 @@ class File:
                     block += more
                 total += len(block)
                 check_unpacked(self.name, total, packed=raw.tell())
-                self.done = raw.tell() / max(size, 1)
+                self.share_read = raw.tell() / max(size, 1)
                 yield bytes(block)
 
     def whole(self) -> Path | bytes:
-        """For libraries that jump about in a file: its path, or its content if it has to be unpacked."""
+        """Return the path, or the content if it has to be unpacked, for libraries that jump about in a file."""
         with self._open() as (raw, stream):
             if raw is stream:
                 return self.path
@@ -93,7 +95,7 @@ class File:
         return content.getvalue()
 
     def members(self) -> list["File"]:
-        """The files in a zip archive."""
+        """List the files in a zip archive."""
         with self._open() as (raw, _):
             # Listing takes memory for each entry, so count them first, from the archive's closing record.
             raw.seek(max(self.path.stat().st_size - 2**16, 0))
@@ -105,7 +107,7 @@ class File:
         return [replace(self, name=f"{self.name}/{entry.filename}", member=entry.filename) for entry in entries]
 
     def text(self) -> Iterator[str]:
-        """Blocks of text, with every kind of line end as a newline, and no NUL or byte order mark."""
+        """Yield blocks of text, with every kind of line end as a newline, and no NUL or byte order mark."""
         decoder = codecs.getincrementaldecoder(self.encoding)("replace") if self.encoding else None
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         for number, block in enumerate(self.blocks()):
@@ -130,7 +132,7 @@ class File:
             yield newlines.decode(text.replace("\0", ""))
 
     def lines(self) -> Iterator[pl.DataFrame]:
-        """Blocks of lines: `line`, from 1, and its text as `row`."""
+        """Yield frames of lines: `line`, from 1, and its text as `row`."""
         rest, line = "", 1
         for text in self.text():
             whole, newline, rest = (rest + text).rpartition("\n")
@@ -145,7 +147,10 @@ class File:
             yield pl.DataFrame({"row": [rest.encode(errors="replace").decode()]}).with_row_index("line", line)
 
     def exact_lines(self) -> Iterator[str]:
-        """Lines with their ends, which encode back to the file's own bytes. It must have been read through before."""
+        """Yield lines with their ends, which encode back to the file's own bytes.
+
+        The file must have been read through before, so that its encoding is known.
+        """
         with self._open() as (_, stream):
             yield from io.TextIOWrapper(stream, self.encoding or self.detected, "surrogateescape", newline="")
 
@@ -163,6 +168,7 @@ def _encoding_of(block: bytes) -> str:
 
 
 def check_unpacked(name: str, size: int, packed: int) -> None:
+    """Refuse content whose size in bytes is too large, in itself or beside its packed size."""
     if size > limits.UNPACKED_BYTES:
         raise Refusal(f"{name} holds more than the limit of {limits.UNPACKED_BYTES >> 30} GiB. Import it in parts.")
     if size > max(limits.PACKING_GRACE_BYTES, limits.PACKING_RATIO * packed):
@@ -170,17 +176,21 @@ def check_unpacked(name: str, size: int, packed: int) -> None:
 
 
 def check_in_memory(name: str, size: int) -> None:
+    """Refuse content whose size in bytes is too large to hold in memory."""
     if size > limits.IN_MEMORY_BYTES:
         raise Refusal(f"{name} unpacks to more than the limit of {limits.IN_MEMORY_BYTES >> 20} MiB. Save it as CSV.")
 
 
 def damaged(name: str) -> Refusal:
+    """Make the refusal of a file that cannot be unpacked."""
     return Refusal(f"{name} is damaged or incomplete. Download or save it again.")
 
 
 def too_many_members(name: str) -> Refusal:
+    """Make the refusal of a file that holds too many tables."""
     return Refusal(f"{name} holds more than the limit of {limits.ARCHIVE_MEMBERS} tables. Keep only those to import.")
 
 
 def too_long(name: str, where: str) -> Refusal:
+    """Make the refusal of a line or record that is too long."""
     return Refusal(f"{name}, {where}: longer than the limit of {limits.LINE_CHARACTERS:,} characters. Is it a table?")

@@ -7,9 +7,9 @@ from locpromo.errors import Refusal
 from locpromo.intake import limits
 from locpromo.intake.binary import parquet_sheet, workbook_sheets
 from locpromo.intake.delimited import delimited_sheet
-from locpromo.intake.documents import json_sheets
 from locpromo.intake.files import File, NoTable, too_many_members
-from locpromo.intake.layouts import KNOWN_NAMES, plain
+from locpromo.intake.json_files import json_sheets
+from locpromo.intake.layouts import KNOWN_NAMES, normalise_name
 from locpromo.intake.options import Options, Source
 from locpromo.intake.sheets import Sheet
 
@@ -29,9 +29,12 @@ OTHER_FORMATS = {
 
 
 def open_sheets(source: Source, options: Options, expected: Collection[str] = ()) -> tuple[list[Sheet], list[str]]:
-    """At least one sheet, and the members that hold none. `expected` column names help to find the header."""
+    """Open a file's sheets, at least one, and name the members that hold none.
+
+    `expected` column names help to find the header.
+    """
     chosen = [column for fields in options.columns.values() for column in fields.values()]
-    names = KNOWN_NAMES | ({plain(name) for name in (*expected, *chosen)} - {""})
+    names = KNOWN_NAMES | ({normalise_name(name) for name in (*expected, *chosen)} - {""})
     file = File(source.path, source.name, options.encoding)
     files = [file]
     if file.head().startswith(ZIP) and file.whole() == file.path:

@@ -6,39 +6,44 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Field:
+class FieldSpec:
+    """A value that the reader looks for in a table."""
+
     label: str
     required: bool = False
 
 
 _VENUE_DETAILS = {
-    "lat": Field("Latitude"),
-    "lon": Field("Longitude"),
-    "position": Field("Position in one column"),
-    "name": Field("Venue name"),
-    "categories": Field("Categories"),
+    "lat": FieldSpec("Latitude"),
+    "lon": FieldSpec("Longitude"),
+    "position": FieldSpec("Position in one column"),
+    "name": FieldSpec("Venue name"),
+    "categories": FieldSpec("Categories"),
 }
 FIELDS = {
     "checkins": {
-        "user_id": Field("Person id", required=True),
-        "venue_id": Field("Venue id", required=True),
-        "time": Field("Date and time", required=True),
-        "clock": Field("Time of day, if in its own column"),
+        "user_id": FieldSpec("Person id", required=True),
+        "venue_id": FieldSpec("Venue id", required=True),
+        "time": FieldSpec("Date and time", required=True),
+        "clock": FieldSpec("Time of day, if in its own column"),
         **_VENUE_DETAILS,
     },
-    "venues": {"venue_id": Field("Venue id", required=True), **_VENUE_DETAILS},
-    "friendships": {"user_id": Field("Person id", required=True), "friend_id": Field("Friend id", required=True)},
+    "venues": {"venue_id": FieldSpec("Venue id", required=True), **_VENUE_DETAILS},
+    "friendships": {
+        "user_id": FieldSpec("Person id", required=True),
+        "friend_id": FieldSpec("Friend id", required=True),
+    },
 }
 NOUNS = {"checkins": "check-ins", "venues": "venues", "friendships": "friendships"}
 
 
-def plain(name: str) -> str:
-    """A column's name without letter case, accents, punctuation or a remark in brackets."""
+def normalise_name(name: str) -> str:
+    """Strip a column's name of letter case, accents, punctuation and any remark in brackets."""
     return re.sub(r"\([^()]*\)|[\W_]", "", unicodedata.normalize("NFKD", name[:200]).lower())
 
 
 def _names(stems: str, endings: str = "-") -> list[str]:
-    """Each stem with each ending, where "-" is none."""
+    """Join each stem with each ending, where "-" is none."""
     return [stem + ending.strip("-") for ending in endings.split() for stem in stems.split()]
 
 
@@ -101,8 +106,12 @@ FILE_NAMES = {
 
 
 @dataclass(frozen=True)
-class Layout:
-    """With `named`, a header that has these plain names. Without, no header and these fields, "-" for an unused one."""
+class FileLayout:
+    """A known arrangement of columns, such as a public data set's.
+
+    With `named`, `columns` are normalised names that the header has. Without, there is no header, and they are the
+    fields in order, with "-" for an unused one.
+    """
 
     label: str
     role: str
@@ -112,30 +121,32 @@ class Layout:
 
 
 LAYOUTS = (
-    Layout("Weeplaces", "checkins", "userid placeid datetime lat lon city category", named=True, list_separator=":"),
-    Layout("Liu's Gowalla", "checkins", "userid placeid datetime", named=True),
-    Layout("Liu's Gowalla", "venues", "id lng lat spotcategories", named=True),
-    Layout("Liu's Gowalla or Weeplaces", "friendships", "userid1 userid2", named=True),
-    Layout("Yelp reviews", "checkins", "userid businessid date", named=True),
-    Layout("Yelp businesses", "venues", "businessid latitude longitude categories", named=True, list_separator=","),
-    Layout("Yelp users", "friendships", "userid friends", named=True, list_separator=","),
-    Layout("Foursquare TSMC2014", "checkins", "userid venueid venuecategory utctimestamp", named=True),
-    Layout("Foursquare TSMC2014", "checkins", "user_id venue_id - categories lat lon - time"),
-    Layout("SNAP", "checkins", "user_id time lat lon venue_id"),
-    Layout("PVLDB 2017", "checkins", "user_id venue_id time"),
-    Layout("Foursquare TIST2015", "checkins", "user_id venue_id time -"),
-    Layout("person, venue, time, position", "checkins", "user_id venue_id time lat lon"),
-    Layout("one flat file", "checkins", "user_id venue_id time lat lon name categories"),
-    Layout("PVLDB 2017", "venues", "venue_id lat lon"),
-    Layout("id, name, position", "venues", "venue_id name lat lon"),
-    Layout("id, position, name", "venues", "venue_id lat lon name"),
-    Layout("Foursquare TIST2015", "venues", "venue_id lat lon categories country"),
-    Layout("id, position, name, categories", "venues", "venue_id lat lon name categories"),
-    Layout("pairs of friends", "friendships", "user_id friend_id"),
+    FileLayout(
+        "Weeplaces", "checkins", "userid placeid datetime lat lon city category", named=True, list_separator=":"
+    ),
+    FileLayout("Liu's Gowalla", "checkins", "userid placeid datetime", named=True),
+    FileLayout("Liu's Gowalla", "venues", "id lng lat spotcategories", named=True),
+    FileLayout("Liu's Gowalla or Weeplaces", "friendships", "userid1 userid2", named=True),
+    FileLayout("Yelp reviews", "checkins", "userid businessid date", named=True),
+    FileLayout("Yelp businesses", "venues", "businessid latitude longitude categories", named=True, list_separator=","),
+    FileLayout("Yelp users", "friendships", "userid friends", named=True, list_separator=","),
+    FileLayout("Foursquare TSMC2014", "checkins", "userid venueid venuecategory utctimestamp", named=True),
+    FileLayout("Foursquare TSMC2014", "checkins", "user_id venue_id - categories lat lon - time"),
+    FileLayout("SNAP", "checkins", "user_id time lat lon venue_id"),
+    FileLayout("PVLDB 2017", "checkins", "user_id venue_id time"),
+    FileLayout("Foursquare TIST2015", "checkins", "user_id venue_id time -"),
+    FileLayout("person, venue, time, position", "checkins", "user_id venue_id time lat lon"),
+    FileLayout("one flat file", "checkins", "user_id venue_id time lat lon name categories"),
+    FileLayout("PVLDB 2017", "venues", "venue_id lat lon"),
+    FileLayout("id, name, position", "venues", "venue_id name lat lon"),
+    FileLayout("id, position, name", "venues", "venue_id lat lon name"),
+    FileLayout("Foursquare TIST2015", "venues", "venue_id lat lon categories country"),
+    FileLayout("id, position, name, categories", "venues", "venue_id lat lon name categories"),
+    FileLayout("pairs of friends", "friendships", "user_id friend_id"),
 )
 
 # What most of a column must look like to hold a field, where its name does not say.
-SHAPES = {
+VALUE_PATTERNS = {
     "lat": r"^-?\d+[.,]\d+$",
     "lon": r"^-?\d+[.,]\d+$",
     "country": r"^[A-Z]{2}$",

@@ -8,33 +8,45 @@ import polars as pl
 from locpromo.errors import Refusal
 from locpromo.intake.advice import Advice, column_option
 from locpromo.intake.formats import open_sheets
-from locpromo.intake.layouts import FIELDS, FILE_NAMES, LAYOUTS, NOUNS, SHAPES, SYNONYMS, Layout, plain
+from locpromo.intake.layouts import (
+    FIELDS,
+    FILE_NAMES,
+    LAYOUTS,
+    NOUNS,
+    SYNONYMS,
+    VALUE_PATTERNS,
+    FileLayout,
+    normalise_name,
+)
 from locpromo.intake.options import Options, Source
 from locpromo.intake.sheets import Sheet
 from locpromo.intake.times import parse_times
 
 
 @dataclass(frozen=True, eq=False)
-class Mapped:
+class MappedSheet:
+    """A sheet, with the table that it holds and the column of each field."""
+
     sheet: Sheet
     role: str
     columns: dict[str, str]  # by field
-    layout: Layout | None = None
+    layout: FileLayout | None = None
     problem: Advice | None = None
 
     @property
     def note(self) -> str:
+        """The sentence that tells the user how the sheet is read."""
         layout = f", laid out as {self.layout.label}" if self.layout else ""
         taken = ", ".join(f"{field} from “{column}”" for field, column in self.columns.items() if field != column)
-        taken *= self.sheet.headed
-        return f"{self.sheet.name}: {NOUNS[self.role]}, as {self.sheet.description}{layout}{taken and f'; {taken}'}."
+        taken = f"; {taken}" if taken and self.sheet.has_header else ""
+        return f"{self.sheet.name}: {NOUNS[self.role]}, as {self.sheet.description}{layout}{taken}."
 
 
-def map_sources(sources: dict[str, Source], options: Options) -> tuple[list[Mapped], list[str]]:
-    """The sheets to read, and notes on those passed over. The check-ins' file may supply the other tables too."""
+def map_sources(sources: dict[str, Source], options: Options) -> tuple[list[MappedSheet], list[str]]:
+    """Choose the sheets to read, with notes on the rest. The check-ins' file may supply the other tables too."""
     if not sources or set(sources) - set(FIELDS):
         raise Refusal("Give a file of check-ins, of venues or of friendships.")
-    chosen: list[Mapped] = []
+    chosen: list[MappedSheet] = []
     titles: dict[str, str] = {}
     unread: list[str] = []
     for role, source in sources.items():
@@ -58,20 +70,22 @@ def map_sources(sources: dict[str, Source], options: Options) -> tuple[list[Mapp
             f"There is no sheet “{options.sheet}”. There are: {_listed(list(titles.values()))}.", options=["sheet"]
         )
     unread += [name for name in titles if all(name != mapped.sheet.name for mapped in chosen)]
-    return chosen, [
-        Advice(f"Not read: {_listed(unread)}. To read one, choose it as the sheet.", "sheet")
-    ] if unread else []
+    note = Advice(f"Not read: {_listed(unread)}. To read one, choose it as the sheet.", "sheet")
+    return chosen, [note] if unread else []
 
 
 def is_called(title: str, name: str | None) -> bool:
+    """Say whether a sheet has a name, in any letter case, with or without its folder."""
     return name is not None and name.lower() in (title.lower(), title.lower().rpartition("/")[2])
 
 
-def _holding(sheets: list[Sheet], role: str, options: Options) -> list[Mapped]:
-    """The sheets that hold a table. One that is only named so is kept too, so that its fault is told."""
+def _holding(sheets: list[Sheet], role: str, options: Options) -> list[MappedSheet]:
+    """Map the sheets that hold a table. One that is only named so is kept too, so that its problem is told."""
     called = [sheet for sheet in sheets if _role_by_name(sheet) == role]
     fitting = [sheet for sheet in sheets if role_of(sheet, options) == role]
-    unfit = [sheet for sheet in called if role_of(sheet, options) is None and role[:5] in plain(sheet.title)][:1]
+    unfit = [sheet for sheet in called if role_of(sheet, options) is None and role[:5] in normalise_name(sheet.title)][
+        :1
+    ]
     best = [sheet for sheet in fitting if sheet in called] or [s for s in fitting if not _role_by_name(s)] or fitting
     return [map_sheet(sheet, role, options) for sheet in best or unfit]
 
@@ -82,17 +96,19 @@ def _role_by_name(sheet: Sheet) -> str | None:
 
 
 def role_of(sheet: Sheet, options: Options) -> str | None:
+    """Tell from a sheet's columns which table it holds, if any."""
     for role in ("checkins", "friendships", "venues"):
         mapped = map_sheet(sheet, role, options)
         # Any two columns can be read as friendships, so ask for more than that.
-        doubtful = role == "friendships" and sheet.headed and mapped.layout and not mapped.layout.named
+        doubtful = role == "friendships" and sheet.has_header and mapped.layout and not mapped.layout.named
         unplaced = role == "venues" and "lat" not in mapped.columns and "position" not in mapped.columns
         if not (mapped.problem or unplaced or (doubtful and _role_by_name(sheet) != role)):
             return role
     return None
 
 
-def map_sheet(sheet: Sheet, role: str, options: Options) -> Mapped:
+def map_sheet(sheet: Sheet, role: str, options: Options) -> MappedSheet:
+    """Find each field's column: as the user chose, else by its name, else by a known layout's order."""
     chosen, strangers = {}, []
     for field, name in options.columns.get(role, {}).items():
         matches = [column for column in sheet.columns if column == name] or [
@@ -100,11 +116,11 @@ def map_sheet(sheet: Sheet, role: str, options: Options) -> Mapped:
         ]
         chosen[field] = matches[0] if name and matches else ""
         strangers += [(field, name)] if name and not matches else []
-    layout, found = _by_name(sheet, role, chosen) if sheet.headed else (None, {})
-    if not sheet.headed or (role == "friendships" and len(found | chosen) < 2):
-        layout, found = _by_place(sheet, role)
-    found = {field: column for field, column in found.items() if column not in chosen.values()} | chosen
-    columns = {field: found[field] for field in FIELDS[role] if found.get(field)}
+    layout, by_field = _by_name(sheet, role, chosen) if sheet.has_header else (None, {})
+    if not sheet.has_header or (role == "friendships" and len(by_field | chosen) < 2):
+        layout, by_field = _by_position(sheet, role)
+    by_field = {field: column for field, column in by_field.items() if column not in chosen.values()} | chosen
+    columns = {field: by_field[field] for field in FIELDS[role] if by_field.get(field)}
 
     missing = [field for field, wanted in FIELDS[role].items() if wanted.required and field not in columns]
     if "position" not in columns and (role == "venues" or "lat" in columns or "lon" in columns):
@@ -120,72 +136,73 @@ def map_sheet(sheet: Sheet, role: str, options: Options) -> Mapped:
         text = f"{sheet.name}: found no column for the {label} among {_listed(sheet.columns)}. Choose the column"
         unsplit = len(sheet.columns) == 1 and sheet.is_text
         problem = Advice(f"{text}, or the separator.", "separator", option) if unsplit else Advice(f"{text}.", option)
-    return Mapped(sheet, role, columns, layout, problem)
+    return MappedSheet(sheet, role, columns, layout, problem)
 
 
-def _by_name(sheet: Sheet, role: str, chosen: dict[str, str]) -> tuple[Layout | None, dict[str, str]]:
-    names = {plain(column): column for column in reversed(sheet.columns)}
+def _by_name(sheet: Sheet, role: str, chosen: dict[str, str]) -> tuple[FileLayout | None, dict[str, str]]:
+    names = {normalise_name(column): column for column in reversed(sheet.columns)}
     # A nested position keeps its meaning wherever it sits, as in "venue.location.lat".
-    nested = {plain(column.rpartition(".")[2]): column for column in reversed(sheet.columns)} | names
-    found = dict(chosen)
+    nested = {normalise_name(column.rpartition(".")[2]): column for column in reversed(sheet.columns)} | names
+    by_field = dict(chosen)
     for field in sorted(FIELDS[role], key=lambda field: field not in ("position", "clock")):
         known = nested if field in ("lat", "lon", "position") else names
-        free = [known[name] for name in SYNONYMS[role][field] if name in known and known[name] not in found.values()]
+        free = [known[name] for name in SYNONYMS[role][field] if name in known and known[name] not in by_field.values()]
         if field in ("position", "clock"):
-            free = [column for column in free if _holds(sheet.sample[column], field)]
+            free = [column for column in free if _looks_like(sheet.sample[column], field)]
         if field == "time":
-            dated = (c for c in [*free, *sheet.columns] if c not in found.values() and _holds(sheet.sample[c], field))
+            dated = (
+                c for c in [*free, *sheet.columns] if c not in by_field.values() and _looks_like(sheet.sample[c], field)
+            )
             free = _only_dates(sheet, free, list(dict.fromkeys(dated))) if len(free) != 1 else free
         if free and field not in chosen:
-            found[field] = free[0]
-    if "lat" in found and "lon" in found and "position" not in chosen:
-        found.pop("position", None)
-    if role == "checkins" and "name" not in chosen and _names_people(sheet, found):
-        del found["name"]
+            by_field[field] = free[0]
+    if "lat" in by_field and "lon" in by_field and "position" not in chosen:
+        by_field.pop("position", None)
+    if role == "checkins" and "name" not in chosen and _names_people(sheet, by_field):
+        del by_field["name"]
     layouts = (each for each in LAYOUTS if each.named and each.role == role)
     layout = next((each for each in layouts if names.keys() >= set(each.columns.split())), None)
-    return layout, found
+    return layout, by_field
 
 
 def _only_dates(sheet: Sheet, named: list[str], dated: list[str]) -> list[str]:
-    """Of several columns named like a time, those with dates. Of none, the only column that has dates in words."""
+    """Of several columns named like a time, keep those with dates. Of none, take the only one that spells dates."""
     if named:
         return [column for column in named if column in dated] or named
     spelled = [column for column in dated if sheet.sample[column].str.contains(r"\d[-/: ]\w").any()]
     return spelled if len(spelled) == 1 else []
 
 
-def _names_people(sheet: Sheet, found: dict[str, str]) -> bool:
-    """Whether a flat file's "name" goes with the person. It must then never become a venue's name."""
-    if not all(found.get(field) for field in ("user_id", "venue_id", "name")):
+def _names_people(sheet: Sheet, by_field: dict[str, str]) -> bool:
+    """Say whether a flat file's "name" goes with the person. It must then never become a venue's name."""
+    if not all(by_field.get(field) for field in ("user_id", "venue_id", "name")):
         return False
-    person, venue, name = (sheet.sample[found[field]].to_list() for field in ("user_id", "venue_id", "name"))
-    return len({*zip(person, name, strict=True)}) == len({*person}) and len({*zip(venue, name, strict=True)}) > len(
-        {*venue}
-    )
+    person, venue, name = (sheet.sample[by_field[field]].to_list() for field in ("user_id", "venue_id", "name"))
+    one_name_per_person = len({*zip(person, name, strict=True)}) == len({*person})
+    return one_name_per_person and len({*zip(venue, name, strict=True)}) > len({*venue})
 
 
-def _by_place(sheet: Sheet, role: str) -> tuple[Layout | None, dict[str, str]]:
+def _by_position(sheet: Sheet, role: str) -> tuple[FileLayout | None, dict[str, str]]:
     for layout in LAYOUTS:
         fields = layout.columns.split()
         if layout.role == role and not layout.named and len(fields) == len(sheet.columns):
-            found = dict(zip(fields, sheet.columns, strict=True))
-            if all(_holds(sheet.sample[column], field) for field, column in found.items()):
-                return layout, found
+            by_field = dict(zip(fields, sheet.columns, strict=True))
+            if all(_looks_like(sheet.sample[column], field) for field, column in by_field.items()):
+                return layout, by_field
     return None, {}
 
 
-def _holds(values: pl.Series, field: str) -> bool:
-    """Whether at least half of a column's first values, blanks aside, look like a field's."""
+def _looks_like(values: pl.Series, field: str) -> bool:
+    """Say whether at least half of a column's first values, blanks aside, look like a field's."""
     values = values.filter(values != "")
     if field == "time":
         fits = parse_times(values).select(pl.coalesce("time", "month_first").is_not_null()).to_series()
-    elif field in SHAPES:
-        fits = values.str.contains(SHAPES[field])
+    elif field in VALUE_PATTERNS:
+        fits = values.str.contains(VALUE_PATTERNS[field])
     else:
         return True
     return fits.sum() >= max(len(values) / 2, 1)
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(f"“{name[:60]}”" for name in names[:20]) + ", …" * (len(names) > 20)
+    return ", ".join(f"“{name[:60]}”" for name in names[:20]) + (", …" if len(names) > 20 else "")

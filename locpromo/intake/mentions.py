@@ -8,7 +8,7 @@ import polars as pl
 from locpromo.intake import limits
 
 # Given some values, those that are the ids looked for. They may be known only by their hashes.
-Recogniser = Callable[[pl.Series], list[str]]
+IdMatcher = Callable[[pl.Series], list[str]]
 
 # What a value may be in a row: quoted, between separators, a word, or a part of a JSON object or of a list.
 _VALUES = (r'"(?:[^"]|"")*"', r"[^,;|\t]+", r"\S+", r"""[^,;|\t"':{}\[\]]+""")
@@ -28,12 +28,14 @@ def pattern_of(user_ids: Collection[str]) -> re.Pattern[str]:
 
 def values_in(rows: pl.Series) -> pl.Series:
     """List, for each row of raw text, whatever may be one of its values."""
-    found = pl.select(pl.concat_list(rows.fill_null("").str.extract_all(pattern) for pattern in _VALUES)).to_series()
-    return found.list.eval(pl.element().str.strip_chars('" ').str.replace_all('""', '"', literal=True))
+    candidates = pl.select(
+        pl.concat_list(rows.fill_null("").str.extract_all(pattern) for pattern in _VALUES)
+    ).to_series()
+    return candidates.list.eval(pl.element().str.strip_chars('" ').str.replace_all('""', '"', literal=True))
 
 
 def phrases_in(text: str) -> set[str]:
     """List every stretch of a short text that `pattern_of` could match."""
-    starts = [found.start() for found in re.finditer(r"(?<![^\W_])\S", text)]
-    ends = [found.end() for found in re.finditer(r"\S(?![^\W_])", text)]
+    starts = [match.start() for match in re.finditer(r"(?<![^\W_])\S", text)]
+    ends = [match.end() for match in re.finditer(r"\S(?![^\W_])", text)]
     return {text[start:end] for start in starts for end in ends if 0 < end - start <= limits.ID_CHARACTERS}

@@ -15,13 +15,15 @@ SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "spa
 
 @dataclass(frozen=True)
 class Source:
+    """A file to read."""
+
     path: Path
     name: str  # what messages call the file
 
 
 @dataclass(frozen=True)
 class Options:
-    """Whatever is None or blank is worked out from the file."""
+    """How to read files. Whatever is None or blank is worked out from them."""
 
     timezone: str | None = None  # of times that name none
     date_order: str | None = None  # "dmy" or "mdy"
@@ -72,7 +74,7 @@ class Options:
 
 
 def zone_named(name: str) -> str | None:
-    """The time zone database's spelling of a name, in any letter case."""
+    """Return the time zone database's spelling of a name in any letter case, or None."""
     if is_zone(name):
         return name
     return next(
@@ -81,6 +83,7 @@ def zone_named(name: str) -> str | None:
 
 
 def is_zone(name: str) -> bool:
+    """Say whether both Python and Polars know a time zone by this name."""
     try:
         zoneinfo.ZoneInfo(name)
         pl.Series([0], dtype=pl.Datetime).dt.replace_time_zone(name)

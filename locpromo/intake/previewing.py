@@ -4,19 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from locpromo.errors import Refusal
-from locpromo.intake.cleaning import Cleaning, KnownVenues
-from locpromo.intake.mapping import Mapped, map_sources
+from locpromo.intake.cleaning import KnownVenues, TableCleaner
+from locpromo.intake.mapping import MappedSheet, map_sources
 from locpromo.intake.options import Options, Source
 from locpromo.intake.tables import Tables
 
 FIRST_ROWS = 20_000
 SHOWN_ROWS = 8
-POINTS = 2000
+MAX_MAP_POINTS = 2000
 _DEFAULTS = Options()
 
 
 @dataclass(frozen=True)
 class FilePreview:
+    """How one table will be read, with its first rows as they are in the file."""
+
     role: str
     name: str
     format: str
@@ -28,6 +30,8 @@ class FilePreview:
 
 @dataclass(frozen=True)
 class Preview:
+    """How some files will be read, or why they cannot be."""
+
     files: list[FilePreview]  # one for each table found, so an archive can give several
     checkins: list[dict[str, str]]  # user_id, venue_id, venue (its name) and time, in UTC
     points: list[list[float]]  # lon, lat
@@ -49,7 +53,7 @@ def preview(
     except Refusal as refusal:
         return Preview(_readable(sources, options), [], [], [], str(refusal), problem_options=refusal.options)
     files = [_shown(mapped) for mapped in sheets]
-    cleaning = Cleaning(sheets, options, known_venues, first_rows=FIRST_ROWS)
+    cleaning = TableCleaner(sheets, options, known_venues, first_rows=FIRST_ROWS)
     try:
         intake = cleaning.run()
     except Refusal as refusal:
@@ -63,8 +67,8 @@ def preview(
     first = first.join(venues.select("venue_id", venue="name"), on="venue_id", how="left", maintain_order="left")
     checkins = first.with_columns(first["time"].dt.to_string("%Y-%m-%dT%H:%M:%SZ")).fill_null("").to_dicts()
     if venues.is_empty() and known_venues:
-        venues = known_venues(intake.tables.checkins["venue_id"].unique().head(POINTS))
-    points = venues.gather_every(len(venues) // POINTS + 1).select("lon", "lat").rows()
+        venues = known_venues(intake.tables.checkins["venue_id"].unique().head(MAX_MAP_POINTS))
+    points = venues.gather_every(len(venues) // MAX_MAP_POINTS + 1).select("lon", "lat").rows()
     shown = Preview(files, checkins, [list(point) for point in points], notes, None, not cleaning.cut_short)
     try:
         if check:
@@ -75,7 +79,7 @@ def preview(
 
 
 def _readable(sources: dict[str, Source], options: Options) -> list[FilePreview]:
-    """The files that can be opened, where some cannot."""
+    """Preview the files that can be opened, where some cannot."""
     files = []
     for role, source in sources.items():
         try:
@@ -86,7 +90,7 @@ def _readable(sources: dict[str, Source], options: Options) -> list[FilePreview]
     return files
 
 
-def _shown(mapped: Mapped) -> FilePreview:
+def _shown(mapped: MappedSheet) -> FilePreview:
     sheet, layout = mapped.sheet, mapped.layout.label if mapped.layout else None
     rows = [[(cell or "").replace("\0", "")[:200] for cell in row] for row in sheet.sample.head(SHOWN_ROWS).iter_rows()]
     return FilePreview(mapped.role, sheet.name, sheet.description, layout, sheet.columns, mapped.columns, rows)

@@ -9,22 +9,16 @@ from typing import Any
 import polars as pl
 
 from locpromo.errors import Refusal
-from locpromo.intake.cleaning import Cleaning, Intake, KnownVenues
-from locpromo.intake.documents import record_batch
+from locpromo.intake.cleaning import KnownVenues, ReadResult, TableCleaner
 from locpromo.intake.files import File
 from locpromo.intake.formats import open_sheets
-from locpromo.intake.layouts import FIELDS, plain
-from locpromo.intake.mapping import Mapped, map_sources, role_of
+from locpromo.intake.json_files import record_batch
+from locpromo.intake.layouts import FIELDS, normalise_name
+from locpromo.intake.mapping import MappedSheet, map_sources, role_of
 from locpromo.intake.options import Options, Source
-from locpromo.intake.previewing import Preview, preview
 from locpromo.intake.sheets import Sheet
 from locpromo.intake.values import tidy_ids
 from locpromo.progress import Progress, silent
-
-__all__ = [
-    "FIELDS", "Intake", "KnownVenues", "Options", "Preview", "Source",
-    "guess_role", "preview", "read", "read_columns", "read_records",
-]  # fmt: skip
 
 _DEFAULTS = Options()
 
@@ -34,10 +28,10 @@ def read(
     options: Options = _DEFAULTS,
     known_venues: KnownVenues | None = None,
     progress: Progress = silent,
-) -> Intake:
-    """Clean tables from files, by role: "checkins", "venues" and "friendships". Any may be missing."""
+) -> ReadResult:
+    """Read files into clean tables. Their roles are "checkins", "venues" and "friendships", and any may be missing."""
     sheets, passed_over = map_sources(sources, options)
-    intake = Cleaning(sheets, options, known_venues, progress).run()
+    intake = TableCleaner(sheets, options, known_venues, progress).run()
     return replace(intake, notes=[mapped.note for mapped in sheets] + passed_over + intake.notes)
 
 
@@ -46,7 +40,7 @@ def read_records(
     options: Options = _DEFAULTS,
     known_venues: KnownVenues | None = None,
     unclear_ids: Collection[str] = (),
-) -> Intake:
+) -> ReadResult:
     """Read objects whose keys are FIELDS into clean tables.
 
     Unusable ones are set aside, however many they are, and so are those of the people in `unclear_ids`.
@@ -63,23 +57,23 @@ def read_records(
         keys |= {"lat", "lon"} if role == "venues" or keys & {"lat", "lon"} else set()
         columns = {name: name for name, field in FIELDS[role].items() if field.required or name in keys}
         sheet = Sheet(File(Path(), role), role, role, "JSON", pl.DataFrame(), partial(batches, role), unit="record")
-        sheets += [Mapped(sheet, role, columns)] if items else []
-    return Cleaning(sheets, options, known_venues, refuse_mostly_unusable=False, unclear_ids=unclear_ids).run()
+        sheets += [MappedSheet(sheet, role, columns)] if items else []
+    return TableCleaner(sheets, options, known_venues, refuse_mostly_unusable=False, unclear_ids=unclear_ids).run()
 
 
 def read_columns(source: Source, names: list[str], options: Options = _DEFAULTS) -> pl.DataFrame:
-    """`line` and the named columns as text, in file order. An empty value is ""."""
+    """Read `line` and the named columns as text, in file order. An empty value becomes an empty text."""
     sheets, _ = open_sheets(source, options, names)
     for sheet in sheets:
-        columns = {plain(column): column for column in reversed(sheet.columns)}
-        if not sheet.headed and len(sheet.columns) == len(names):
-            columns = dict(zip(map(plain, names), sheet.columns, strict=True))
-        if all(plain(name) in columns for name in names):
+        columns = {normalise_name(column): column for column in reversed(sheet.columns)}
+        if not sheet.has_header and len(sheet.columns) == len(names):
+            columns = dict(zip(map(normalise_name, names), sheet.columns, strict=True))
+        if all(normalise_name(name) in columns for name in names):
             break
     else:
         raise Refusal(f"{source.name} needs the columns {', '.join(names)}. It has {', '.join(sheet.columns[:20])}.")
     batches = [pl.DataFrame(schema={"line": pl.Int64} | dict.fromkeys(names, pl.String))]
-    for batch in sheet.batches({name: columns[plain(name)] for name in names}):
+    for batch in sheet.batches({name: columns[normalise_name(name)] for name in names}):
         if len(broken := batch.filter("broken")):
             raise Refusal(f"{sheet.name}, {sheet.unit} {broken['line'][0]}: the row does not split into the columns.")
         batches.append(batch.select(pl.col("line").cast(pl.Int64), *(tidy_ids(batch[name]) for name in names)))
@@ -87,7 +81,7 @@ def read_columns(source: Source, names: list[str], options: Options = _DEFAULTS)
 
 
 def guess_role(source: Source) -> str | None:
-    """Which table a file holds, by its content. One that holds several goes in as check-ins."""
+    """Tell from its content which table a file holds. One that holds several goes in as check-ins."""
     try:
         roles = {role_of(sheet, _DEFAULTS) for sheet in open_sheets(source, _DEFAULTS)[0]}
     except Refusal:

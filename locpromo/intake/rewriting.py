@@ -13,22 +13,22 @@ import polars as pl
 
 from locpromo.intake.formats import open_sheets
 from locpromo.intake.mapping import map_sheet, role_of
-from locpromo.intake.mentions import Recogniser, is_distinctive, pattern_of, values_in
+from locpromo.intake.mentions import IdMatcher, is_distinctive, pattern_of, values_in
 from locpromo.intake.options import Options, Source
 from locpromo.intake.sheets import Sheet
 from locpromo.intake.values import tidy_ids
 
 
-def find_people(source: Source, role: str, options: Options, recognise: Recogniser) -> set[str]:
+def find_people(source: Source, role: str, options: Options, recognise: IdMatcher) -> set[str]:
     """Find ids in a file's columns of people, and distinctive ones in any column."""
-    found: set[str] = set()
+    user_ids: set[str] = set()
     for sheet, columns in _sheets(source, role, options):
-        found.update(filter(is_distinctive, recognise(pl.Series(sheet.columns))))
+        user_ids.update(filter(is_distinctive, recognise(pl.Series(sheet.columns))))
         for batch in sheet.batches({}):
-            found.update(filter(is_distinctive, recognise(values_in(batch["row"]).explode().drop_nulls())))
+            user_ids.update(filter(is_distinctive, recognise(values_in(batch["row"]).explode().drop_nulls())))
         for batch in sheet.batches(columns) if columns else ():
-            found.update(recognise(pl.concat([tidy_ids(batch[field]) for field in columns]).drop_nulls()))
-    return found
+            user_ids.update(recognise(pl.concat([tidy_ids(batch[field]) for field in columns]).drop_nulls()))
+    return user_ids
 
 
 def write_without(source: Source, role: str, options: Options, user_ids: Collection[str], target: Path) -> None:
@@ -49,7 +49,7 @@ def write_without(source: Source, role: str, options: Options, user_ids: Collect
 
 
 def _sheets(source: Source, role: str, options: Options) -> list[tuple[Sheet, dict[str, str]]]:
-    """Each table in a file, with its columns of people by field."""
+    """List each table in a file, with its columns of people by field."""
     sheets, _ = open_sheets(source, options)
     tables: list[tuple[Sheet, dict[str, str]]] = []
     for sheet in sheets:
@@ -60,7 +60,7 @@ def _sheets(source: Source, role: str, options: Options) -> list[tuple[Sheet, di
 
 
 def _own_lines(sheet: Sheet, columns: dict[str, str], user_ids: Collection[str], mention: re.Pattern[str]) -> set[int]:
-    """Where no column is known to hold people, a row that mentions someone counts as theirs."""
+    """Find these people's lines. Where no column is known to hold people, any mention makes a row theirs."""
     lines: set[int] = set()
     for batch in sheet.batches(columns):
         if columns:

@@ -8,7 +8,7 @@ from enum import Enum
 import polars as pl
 
 from locpromo.intake import limits
-from locpromo.intake.mapping import Mapped
+from locpromo.intake.mapping import MappedSheet
 from locpromo.intake.sheets import check_height
 from locpromo.intake.times import parse_times, with_clock
 from locpromo.intake.values import parse_lists, parse_positions, tidy_ids
@@ -17,7 +17,7 @@ ROW_CHARACTERS = 2000  # of a row that is set aside
 QUOTED_CHARACTERS = 100
 
 
-class Fault(Enum):
+class RowProblem(Enum):
     """Why a row is set aside, what to do if that befalls most of a file, and with which options."""
 
     BROKEN = "the row does not split into the file's columns", "Check the separator and the quoting.", "separator"
@@ -62,27 +62,27 @@ class Fault(Enum):
         self.reason, self.advice, self.options = reason, advice, options
 
 
-REASONS = pl.Enum([fault.reason for fault in Fault])
+REASONS = pl.Enum([problem.reason for problem in RowProblem])
 SET_ASIDE = pl.Schema({"file": pl.String(), "line": pl.Int64(), "reason": pl.String(), "row": pl.String()})
 USABLE = pl.col("reason").is_null()
 _ROUNDED = r"^(?:[0-9](?:\.[0-9]+)?[eE]\+[0-9]{2}|[0-9]{16,}\.0)$"
-_MISSING = {"user_id": Fault.NO_PERSON, "venue_id": Fault.NO_VENUE, "friend_id": Fault.NO_FRIEND}
+_MISSING = {"user_id": RowProblem.NO_PERSON, "venue_id": RowProblem.NO_VENUE, "friend_id": RowProblem.NO_FRIEND}
 
 
-def flag(rows: pl.DataFrame, *faults: tuple[Fault, pl.Expr | pl.Series]) -> pl.DataFrame:
+def mark_unusable(rows: pl.DataFrame, *faults: tuple[RowProblem, pl.Expr | pl.Series]) -> pl.DataFrame:
     """Give each row that has no reason yet the first whose condition holds."""
-    reasons = (pl.when(condition).then(pl.lit(fault.reason, REASONS)) for fault, condition in faults)
+    reasons = (pl.when(condition).then(pl.lit(problem.reason, REASONS)) for problem, condition in faults)
     return rows.with_columns(pl.coalesce("reason", *reasons))
 
 
 @dataclass(frozen=True)
-class Part:
+class TableSheets:
     """The sheets of one table. Its rows carry `sheet`, a position among these, with `line` and `reason`."""
 
-    sheets: list[Mapped]
+    sheets: list[MappedSheet]
 
-    def batches(self, people: pl.Series | None = None) -> Iterator[tuple[Mapped, pl.DataFrame]]:
-        """Typed rows. Lists of friends, which can be vast, are narrowed to `people`."""
+    def batches(self, people: pl.Series | None = None) -> Iterator[tuple[MappedSheet, pl.DataFrame]]:
+        """Yield batches of typed rows. Lists of friends, which can be vast, are narrowed to `people`."""
         height = 0
         for number, mapped in enumerate(self.sheets):
             for batch in mapped.sheet.batches(mapped.columns):
@@ -93,8 +93,8 @@ class Part:
                 yield mapped, _typed(batch, mapped)
 
     def texts(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """SET_ASIDE for some rows. Their text is read again, since keeping every row's would double the memory."""
-        found = [SET_ASIDE.to_frame()]
+        """Describe some rows as SET_ASIDE. Their text is read again: keeping it would double the memory."""
+        frames = [SET_ASIDE.to_frame()]
         for (number,), wanted in rows.select("sheet", "line", "reason").partition_by("sheet", as_dict=True).items():
             sheet, wanted = self.sheets[number].sheet, wanted.sort("line")
             for batch in sheet.batches({}):
@@ -104,13 +104,13 @@ class Part:
                 here, wanted = wanted[:count], wanted[count:]
                 text = pl.col("row").str.head(ROW_CHARACTERS).str.replace_all(r"\x00", "")
                 here = here.join(batch, on="line", how="left", maintain_order="left")
-                found.append(here.select(pl.lit(sheet.name).alias("file"), "line", "reason", text).cast(SET_ASIDE))
+                frames.append(here.select(pl.lit(sheet.name).alias("file"), "line", "reason", text).cast(SET_ASIDE))
                 if wanted.is_empty():
                     break
-        return pl.concat(found)
+        return pl.concat(frames)
 
     def quote(self, rows: pl.DataFrame) -> str:
-        """Where the first of some rows is, and what it says."""
+        """Say where the first of some rows is, and quote it."""
         sheet, text = self.sheets[rows["sheet"][0]].sheet, " ".join(self.texts(rows[:1])["row"].fill_null(""))
         text = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text)
         if len(text) > QUOTED_CHARACTERS:  # between two values, since half an id would not be recognised as erased
@@ -118,7 +118,7 @@ class Part:
         return f"{sheet.name}, {sheet.unit} {rows['line'][0]} (“{text}”)"
 
 
-def _one_friend_a_row(batch: pl.DataFrame, mapped: Mapped, people: pl.Series | None) -> pl.DataFrame:
+def _one_friend_a_row(batch: pl.DataFrame, mapped: MappedSheet, people: pl.Series | None) -> pl.DataFrame:
     if not (separator := mapped.layout and mapped.layout.list_separator):
         return batch
     friends = parse_lists(batch["friend_id"].replace("None", None), separator)
@@ -129,14 +129,14 @@ def _one_friend_a_row(batch: pl.DataFrame, mapped: Mapped, people: pl.Series | N
     return batch if people is None else batch.filter(pl.col("friend_id").is_in(people.implode()) | pl.col("broken"))
 
 
-def _typed(batch: pl.DataFrame, mapped: Mapped) -> pl.DataFrame:
+def _typed(batch: pl.DataFrame, mapped: MappedSheet) -> pl.DataFrame:
     ids = [field for field in _MISSING if field in batch]
-    batch = flag(
+    batch = mark_unusable(
         batch.with_columns(tidy_ids(batch[field]) for field in ids),
-        (Fault.BROKEN, pl.col("broken")),
+        (RowProblem.BROKEN, pl.col("broken")),
         *((_MISSING[field], pl.col(field).is_null()) for field in ids),
-        (Fault.LONG_ID, pl.any_horizontal(pl.col(ids).str.len_chars() > limits.ID_CHARACTERS)),
-        (Fault.ROUNDED_ID, pl.any_horizontal(pl.col(ids).str.contains(_ROUNDED))),
+        (RowProblem.LONG_ID, pl.any_horizontal(pl.col(ids).str.len_chars() > limits.ID_CHARACTERS)),
+        (RowProblem.ROUNDED_ID, pl.any_horizontal(pl.col(ids).str.contains(_ROUNDED))),
     )
     if "lat" in batch or "position" in batch:
         batch = batch.with_columns(parse_positions(batch))

@@ -20,10 +20,10 @@ FRIENDSHIPS = pl.Schema({"user_id": pl.String(), "friend_id": pl.String()})
 
 @dataclass(frozen=True)
 class Tables:
-    """No nulls, no NUL characters and no repeated rows. Check-ins keep their file order.
+    """Check-ins, venues and friendships, with no nulls, NUL characters or repeated rows.
 
-    Each friendship stands once, in either direction, and joins two different people. Every check-in's venue is in
-    `venues`, or is one that the data set already has.
+    Check-ins keep their file order. Each friendship stands once, in either direction, and joins two different people.
+    Every check-in's venue is in `venues`, or is one that the data set already has.
     """
 
     checkins: pl.DataFrame = field(default_factory=CHECKINS.to_frame)

@@ -10,8 +10,10 @@ import polars as pl
 from locpromo.intake import limits
 from locpromo.intake.options import is_zone
 
+SECONDS_PER_DAY = 86400
+EPOCH_AS_SPREADSHEET_DAY = 25569  # 1 January 1970
 MICROSECONDS_PER_SECOND = 10**6
-MICROSECONDS_PER_DAY = 86400 * MICROSECONDS_PER_SECOND
+MICROSECONDS_PER_DAY = SECONDS_PER_DAY * MICROSECONDS_PER_SECOND
 LOCAL = ""
 
 # `time` is in microseconds since 1970, on the clocks of `zone`: null for UTC, LOCAL, a zone's name, or an abbreviation.
@@ -21,7 +23,7 @@ PARSED = pl.Schema(
 )
 
 # Spellings that polars reads directly, many times faster, and whether they name their zone.
-DIRECT = {
+FAST_FORMATS = {
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ": ("%Y-%m-%dT%H:%M:%SZ", True),
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z": ("%Y-%m-%dT%H:%M:%S%.fZ", True),
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d": ("%Y-%m-%dT%H:%M:%S%:z", True),
@@ -57,10 +59,10 @@ _FILLERS = r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(at|of|de|um|a)\b|(?<=\d)(s
 
 
 def parse_times(text: pl.Series) -> pl.DataFrame:
-    """A row of PARSED for each value, with null times where it is not a date."""
+    """Parse each value into a row of PARSED, with null times where it is not a date."""
     text = text.str.strip_chars().alias("text")
     first = text.drop_nulls().head(1).to_list()
-    spelling = next((DIRECT[shape] for shape in DIRECT if first and re.fullmatch(shape, first[0])), None)
+    spelling = next((FAST_FORMATS[shape] for shape in FAST_FORMATS if first and re.fullmatch(shape, first[0])), None)
     if spelling:
         time = text.str.to_datetime(spelling[0], time_unit="us", strict=False, cache=False).to_physical()
         parsed = _frame(time, time, None if spelling[1] else LOCAL)
@@ -83,18 +85,15 @@ def _frame(time: pl.Series, month_first: pl.Series, zone: str | pl.Series | None
 
 
 def _numbers(text: pl.Series) -> pl.DataFrame:
-    """Time since 1970 in any unit, or a spreadsheet's count of days. Between 1990 and 2100 no two ranges overlap."""
+    """Parse time since 1970 in any unit, or a spreadsheet's days. From 1990 to 2100 no two ranges overlap."""
     number = text.cast(pl.Float64, strict=False)
     whole, value = pl.lit(text.cast(pl.Int64, strict=False)), pl.lit(number)
-    low, high = (limits.FIRST_YEAR - 1970) * 365 * 86400, 130 * 365 * 86400
-    days = value.is_between(25569 + low / 86400, 25569 + high / 86400)
-    time = pl.when(days).then(((value - 25569) * 86400).round().cast(pl.Int64, strict=False) * MICROSECONDS_PER_SECOND)
-    for unit in (1, 10**3, 10**6, 10**9):
-        exact = (
-            whole * (MICROSECONDS_PER_SECOND // unit)
-            if unit <= MICROSECONDS_PER_SECOND
-            else whole // (unit // MICROSECONDS_PER_SECOND)
-        )
+    low, high = (limits.FIRST_YEAR - 1970) * 365 * SECONDS_PER_DAY, 130 * 365 * SECONDS_PER_DAY
+    seconds = (value - EPOCH_AS_SPREADSHEET_DAY) * SECONDS_PER_DAY
+    days = seconds.is_between(low, high)
+    time = pl.when(days).then(seconds.round().cast(pl.Int64, strict=False) * MICROSECONDS_PER_SECOND)
+    for unit in (1, 10**3, 10**6, 10**9):  # seconds to nanoseconds
+        exact = whole // 1000 if unit == 10**9 else whole * (MICROSECONDS_PER_SECOND // unit)
         time = time.when(value.is_between(low * unit, high * unit)).then(  # type: ignore[assignment]
             pl.coalesce(exact, (value * (MICROSECONDS_PER_SECOND / unit)).round().cast(pl.Int64, strict=False))
         )
@@ -127,7 +126,7 @@ def _spelled(text: pl.Series) -> pl.DataFrame:
 
 @lru_cache(maxsize=2**15)
 def _day(before: str, after: str) -> tuple[int | None, int | None, str | None, bool]:
-    """From the text around a time of day: the day's start read both ways, its zone, and if its year has two digits."""
+    """Parse the text around a time of day: the day's start read both ways, its zone, and if its year has two digits."""
     if not before.strip():  # the time of day came first
         before, after = after, ""
     suffix = _ZONE.fullmatch(after.replace("−", "-"))
@@ -152,7 +151,7 @@ def _day(before: str, after: str) -> tuple[int | None, int | None, str | None, b
 
 
 def _readings(words: list[str]) -> tuple[list[tuple[int, int, int]], bool]:
-    """Year, month and day, if the day comes before the month and if it comes after."""
+    """Read year, month and day both day first and month first, and say whether the year had two digits."""
     figures = [word for word in words if word.isdigit()]
     months = [MONTHS.get(word[:4]) or MONTHS.get(word[:3], 0) for word in words if word.isalpha()]
     if len(words) != 3 or len(months) > 1:
@@ -160,7 +159,8 @@ def _readings(words: list[str]) -> tuple[list[tuple[int, int, int]], bool]:
     if len(figures[0]) == 4:
         return [(int(figures[0]), months[0] if months else int(figures[1]), int(figures[-1]))] * 2, False
     year, short = int(figures[-1]), len(figures[-1]) == 2
-    year += (2000 if year < 90 else 1900) * short
+    if short:
+        year += 2000 if year < 90 else 1900
     if months:
         return [(year, months[0], int(figures[0]))] * 2, False
     first, second = int(figures[0]), int(figures[1])
@@ -169,11 +169,10 @@ def _readings(words: list[str]) -> tuple[list[tuple[int, int, int]], bool]:
 
 def _start(year: int, month: int, day: int, offset_minutes: int) -> int | None:
     try:
-        return (
-            date(year, month, day) - date(1970, 1, 1)
-        ).days * MICROSECONDS_PER_DAY - offset_minutes * 60 * MICROSECONDS_PER_SECOND
+        days = (date(year, month, day) - date(1970, 1, 1)).days
     except (ValueError, OverflowError):
         return None
+    return days * MICROSECONDS_PER_DAY - offset_minutes * 60 * MICROSECONDS_PER_SECOND
 
 
 def with_clock(dates: pl.Series, clocks: pl.Series) -> pl.Series:

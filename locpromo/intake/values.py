@@ -18,7 +18,7 @@ _PAIR = rf"^\s*\(?(?<lat>{_NUMBER})\s*,\s*(?<lon>{_NUMBER})\)?\s*$"
 
 
 def tidy_ids(text: pl.Series) -> pl.Series:
-    """Without surrounding space, and null where empty."""
+    """Strip ids of surrounding space, and make empty ones null."""
     if text.str.contains(r"[\x00\r]").any():  # from formats other than text, whose reading does the same
         text = text.str.replace_all(r"\x00", "").str.replace_all(r"\r\n?", "\n")
     text = text.str.strip_chars()
@@ -26,12 +26,13 @@ def tidy_ids(text: pl.Series) -> pl.Series:
 
 
 def tidy_words(text: pl.Expr) -> pl.Expr:
+    """Normalise a name's spaces and accents, and cut it to the longest that is kept."""
     text = text.str.replace_all(r"\x00", "").str.replace_all(r"[\s\p{Cc}]{2,}|[[\s\p{Cc}]&&[^ ]]", " ")
     return text.str.normalize("NFC").str.strip_chars().str.head(limits.NAME_CHARACTERS).str.strip_chars()
 
 
 def parse_positions(batch: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
-    """Latitudes and longitudes from `lat` and `lon`, or else `position`. They are not yet checked for range."""
+    """Parse degrees from `lat` and `lon`, or else `position`. They are not yet checked for range."""
     lat = lon = pl.repeat(None, len(batch), dtype=pl.Float64, eager=True)
     if "lat" in batch and "lon" in batch:
         lat, lon = _degrees(batch["lat"]), _degrees(batch["lon"])
@@ -43,7 +44,7 @@ def parse_positions(batch: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
 
 
 def _as_wkt(text: pl.Series) -> pl.Series:
-    """Points in hexadecimal WKB, as PostGIS and GeoParquet keep them, spelled out."""
+    """Spell out points in hexadecimal WKB, as PostGIS and GeoParquet keep them."""
     binary = text.str.contains(r"^0[01]([0-9a-fA-F]{8}){5,10}$").arg_true()
     if binary.is_empty():
         return text
@@ -68,17 +69,17 @@ def _degrees(text: pl.Series) -> pl.Series:
 
 
 def parse_lists(text: pl.Series, marks: str) -> pl.Series:
-    """Lists written with one of `marks` between items, or as JSON or Python writes them."""
+    """Parse lists written with one of `marks` between items, or as JSON or Python writes them."""
     text = text.str.strip_chars().fill_null("")
     lists = text.str.replace_many(list(marks), [marks[0]] * len(marks)).str.split(marks[0])
     written = text.filter(text.str.starts_with("[")).unique()
     if written.is_empty():
         return lists
     items = pl.Series([_items(literal, marks) for literal in written], dtype=pl.List(pl.String))
-    found = text.to_frame("text").join(
+    joined = text.to_frame("text").join(
         pl.DataFrame({"text": written, "items": items}), on="text", how="left", maintain_order="left"
     )
-    return found.select(pl.coalesce("items", lists)).to_series()
+    return joined.select(pl.coalesce("items", lists)).to_series()
 
 
 def _items(literal: str, marks: str) -> list[str]:
@@ -95,6 +96,7 @@ def _items(literal: str, marks: str) -> list[str]:
 
 
 def parse_categories(text: pl.Series, separator: str | None) -> pl.Series:
+    """Parse each venue's categories into a list of distinct, tidy names."""
     # Many venues share few lists, so each distinct one is read once.
     distinct = text.fill_null("").unique()
     names = parse_lists(distinct, CATEGORY_MARKS + (separator or "")).list.eval(tidy_words(pl.element()))

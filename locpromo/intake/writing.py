@@ -48,6 +48,6 @@ def _write_csv(table: pl.DataFrame, path: Path) -> None:
 
 
 def write_parquet(tables: Tables, folder: Path) -> None:
-    """For a download that must be exact: no spreadsheet opens it, so text that looks like a formula can stay."""
+    """Write the tables as Parquet, for an exact copy. No spreadsheet opens it, so formulas can stay."""
     for name, table in vars(tables).items():
         table.write_parquet(folder / f"{name}.parquet")

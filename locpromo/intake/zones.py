@@ -14,7 +14,10 @@ ORDERS = {"dmy": "day first", "mdy": "month first"}
 def settle_date_order(
     rows: pl.DataFrame, order: str | None, quote: Callable[[pl.DataFrame], str], whole: bool
 ) -> tuple[pl.Series, list[str]]:
-    """Each row's one reading, and notes. `quote` cites the first of some rows; unless `whole`, more rows follow."""
+    """Choose day first or month first for a whole column, and return each row's time, with notes.
+
+    `quote` cites the first of some rows. Unless `whole`, more rows follow.
+    """
     day_first, month_first = pl.col("time"), pl.col("month_first")
     differing = rows.filter(day_first.ne_missing(month_first))
     if differing.is_empty():
@@ -40,9 +43,9 @@ def _unsettled(cause: str) -> Refusal:
 
 
 def to_utc(rows: pl.DataFrame, places: pl.DataFrame, timezone: str | None) -> tuple[pl.Series, list[str]]:
-    """The instants of rows of venue_id, time and zone, and notes. `places` has venue_id, lat and lon.
+    """Turn rows of venue_id, time and zone into microseconds since 1970 in UTC, with notes.
 
-    An instant is null where an abbreviation is not the venue's own.
+    `places` has venue_id, lat and lon. An instant is null where an abbreviation is not the venue's own.
     """
     zoned = rows.select("venue_id", "time", "zone").with_row_index().drop_nulls(["zone", "time"])
     if zoned.is_empty():
@@ -87,7 +90,7 @@ def to_utc(rows: pl.DataFrame, places: pl.DataFrame, timezone: str | None) -> tu
 
 
 def zone_at(lat: float, lon: float) -> str:
-    """At sea, the nautical one."""
+    """Name the time zone at a position in degrees. At sea, it is the nautical one."""
     from tzfpy import get_tz
 
     return get_tz(lon, lat) or f"Etc/GMT{-round(lon / 15):+d}"
@@ -99,5 +102,6 @@ def _zones(places: pl.DataFrame) -> pl.DataFrame:
 
 
 def share_at_sea(places: pl.DataFrame) -> float:
+    """Compute the share of positions that lie in a nautical time zone."""
     zones = _zones(places)["clocks"]
     return sum(zone.startswith("Etc/") for zone in zones) / len(zones)

@@ -84,7 +84,7 @@ def small_dataset(world):
 
 
 def kept_upload(world):
-    return uploads.keep(name=world.name, files=[SimpleUploadedFile("visits.csv", CSV)])
+    return uploads.save_upload(name=world.name, files=[SimpleUploadedFile("visits.csv", CSV)])
 
 
 def pending_claim(world):

@@ -46,7 +46,7 @@ def test_a_part_that_loads_by_itself_tries_again(open_as, cast, cafe):
 def test_a_late_reply_keeps_what_was_typed_meanwhile(open_as, cast, name):
     file = SimpleUploadedFile("visits.csv", b"user_id,venue_id,lat,lon,time\na,v,39.7,-105,2024-03-02 08:00\n")
     page, held = open_as(cast.analyst), []
-    page.goto(uploads.keep(name=name, files=[file]).get_absolute_url())
+    page.goto(uploads.save_upload(name=name, files=[file]).get_absolute_url())
     page.route("**/upload/*/", lambda route: held.append(route), times=1)
     with page.expect_request("**/upload/*/"):
         page.get_by_label("Time zone").select_option("UTC")

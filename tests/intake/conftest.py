@@ -1,6 +1,7 @@
 import pytest
 
-from locpromo.intake.reading import Options, Source, read
+from locpromo.intake.options import Options, Source
+from locpromo.intake.reading import read
 
 DENVER_AND_BERLIN = "venue_id,lat,lon\nv,39.75,-104.99\nberlin,52.52,13.40\n"
 

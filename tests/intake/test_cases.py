@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from locpromo.errors import Refusal
-from locpromo.intake.reading import Source, guess_role, preview, read
+from locpromo.intake.options import Source
+from locpromo.intake.previewing import preview
+from locpromo.intake.reading import guess_role, read
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = {path.parent.name: json.loads(path.read_text()) for path in sorted(FOLDER.glob("*/case.json"))}

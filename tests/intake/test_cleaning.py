@@ -9,7 +9,9 @@ import pytest
 
 from locpromo.errors import Refusal
 from locpromo.intake import files, previewing
-from locpromo.intake.reading import Options, Source, preview, read, read_records
+from locpromo.intake.options import Options, Source
+from locpromo.intake.previewing import preview
+from locpromo.intake.reading import read, read_records
 
 WHEN = "2024-03-02T15:40:34Z"
 HEADER = "user_id,venue_id,time\n"

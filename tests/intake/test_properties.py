@@ -12,7 +12,10 @@ from hypothesis import strategies as st
 
 from locpromo.demo import generate
 from locpromo.errors import Refusal
-from locpromo.intake.reading import FIELDS, Source, guess_role, preview, read, read_records
+from locpromo.intake.layouts import FIELDS
+from locpromo.intake.options import Source
+from locpromo.intake.previewing import preview
+from locpromo.intake.reading import guess_role, read, read_records
 from locpromo.intake.writing import write
 
 quickly = settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))

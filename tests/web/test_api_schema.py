@@ -25,9 +25,9 @@ from apps.datasets.services import add_tables
 from apps.jobs.models import Job
 from apps.jobs.services import cancel
 from apps.venues import claims
+from locpromo import locks
 from locpromo.demo.campaigns import add_demo_campaigns
 from locpromo.wsgi import application
-from locpromo import locks
 from tests.towns import busiest, make_town, tables
 
 CHECKS = [

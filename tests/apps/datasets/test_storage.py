@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from apps.datasets import rows, services
-from apps.datasets.derived import CELL_BITS, MAX_ZOOM, min_zooms
 from apps.datasets.loading import load_network, load_tables
 from apps.datasets.locking import lock_dataset
 from apps.datasets.models import CheckIn, Dataset, Person, RowCounts, Venue
 from apps.datasets.services import add_tables
+from apps.datasets.venue_columns import CELL_BITS, MAX_ZOOM, min_zooms
 from locpromo.demo import generate
 from locpromo.engine.frames import network_from_frames
 from locpromo.errors import Refusal

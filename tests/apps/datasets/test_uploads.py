@@ -45,7 +45,9 @@ def stored_content(upload):
 def test_waiting_uploads_lose_the_erased_person_and_import_the_rest(name, cast):
     dataset, _ = add_tables(name=name, tables=Tables())
     waiting = {
-        kind: uploads.keep(name=name, files=[as_file("a", saved_as(kind, visits(f"gone-{name}", f"{kind}-{name}")))])
+        kind: uploads.save_upload(
+            name=name, files=[as_file("a", saved_as(kind, visits(f"gone-{name}", f"{kind}-{name}")))]
+        )
         for kind in ("csv", "gzip", "json", "excel", "parquet")
     }
     erase_id(dataset=dataset, user_id=f"gone-{name}", user=None)
@@ -59,7 +61,7 @@ def test_waiting_uploads_lose_the_erased_person_and_import_the_rest(name, cast):
 @pytest.mark.parametrize("ending", [{"cancelling": True}, {"foreground": True}, {"attempts": 9}])
 def test_an_upload_is_cleaned_when_the_import_that_ran_through_an_erasure_ends_undone(name, ending):
     dataset, _ = add_tables(name=name, tables=Tables())
-    upload = uploads.keep(name=name, files=[as_file("a", visits(f"gone-{name}", f"stays-{name}"))])
+    upload = uploads.save_upload(name=name, files=[as_file("a", visits(f"gone-{name}", f"stays-{name}"))])
     job = Job.objects.create(kind=import_files.name, status="running", dataset=dataset, **ending)
     Upload.objects.filter(pk=upload.pk).update(job=job)
     with job_lock.try_job(job.pk):
@@ -73,7 +75,7 @@ def test_an_upload_is_cleaned_when_the_import_that_ran_through_an_erasure_ends_u
 
 def test_a_venue_with_the_erased_persons_number_keeps_its_rows(name):
     dataset, _ = add_tables(name=name, tables=Tables())
-    upload = uploads.keep(name=name, files=[as_file("a", visits("9017", "9018", venue="9017"))])
+    upload = uploads.save_upload(name=name, files=[as_file("a", visits("9017", "9018", venue="9017"))])
     erase_id(dataset=dataset, user_id="9017", user=None)
     assert stored_content(upload).decode().splitlines()[1:] == ["", "9018,9017,2024-03-01T10:01:00Z,39.7,-105"]
 
@@ -81,7 +83,7 @@ def test_a_venue_with_the_erased_persons_number_keeps_its_rows(name):
 def test_an_upload_that_needs_the_persons_row_still_imports_whole(name, cast):
     dataset, _ = add_tables(name=name, tables=Tables())
     rows = visits(f"gone-{name}") + f"stays-{name},v1,2024-03-02T10:00Z,,\n"  # only the first row places the venue
-    upload = uploads.keep(name=name, files=[as_file("a", rows)])
+    upload = uploads.save_upload(name=name, files=[as_file("a", rows)])
     erase_id(dataset=dataset, user_id=f"gone-{name}", user=None)
     added = succeeded(start_upload(upload=upload, user=cast.analyst)).result["details"]["added"]
     assert (added["checkins"], added["erased_rows"]) == (1, 1)

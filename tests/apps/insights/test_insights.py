@@ -15,7 +15,7 @@ from apps.datasets.loading import load_network
 from apps.datasets.models import CheckIn, Dataset, Person, Tombstone, Venue
 from apps.datasets.services import add_tables
 from apps.datasets.storing import store
-from apps.datasets.tombstones import remember
+from apps.datasets.tombstones import record_request
 from apps.insights import selectors, sentences
 from apps.insights.services import profile_of, prospects_of
 from apps.insights.trends import Trend, trends_of
@@ -51,7 +51,7 @@ def profile(venue, cast):
 
 def bury(person):
     """The tombstone alone must do, with rows, models and stored results all still there."""
-    remember(Tombstone, person.dataset.name, person.external_id, person_key=person.pk, data_version=0)
+    record_request(Tombstone, person.dataset.name, person.external_id, person_key=person.pk, data_version=0)
 
 
 def cells_in(area):

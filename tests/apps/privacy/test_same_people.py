@@ -8,10 +8,10 @@ import pytest
 from apps.audit.models import Event
 from apps.datasets import links, services
 from apps.datasets.jobs import summarise
-from apps.datasets.likeness import are_same_people
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Person
 from apps.datasets.people import opt_out_id
+from apps.datasets.people_matching import are_same_people
 from apps.jobs.services import submit
 from apps.privacy.services import apply_new_links, erase_id
 from locpromo.demo import generate

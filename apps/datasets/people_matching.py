@@ -11,7 +11,7 @@ from apps.datasets.models import Dataset, Person, Venue
 from locpromo.intake.tables import Tables
 
 SAMPLED_PEOPLE = 200
-MIN_SHARED = 0.1  # of the rows that are compared
+MIN_SHARED_FRACTION = 0.1  # of the rows that are compared
 MIN_TIMES_CHANCE = 5
 MIN_SHARED_HABITS = 20  # pairs of a person and a venue
 PLACE = ("venue_id", "lat", "lon")
@@ -43,7 +43,9 @@ def _count_shared(ours: pl.DataFrame, theirs: pl.DataFrame, people: pl.Series, *
     ours, theirs = (checkins.select("user_id", *columns).unique() for checkins in (ours, theirs))
     strangers = theirs.with_columns(pl.col("user_id").replace(people, people.shift(1)))
     shared, by_chance = (len(ours.join(each, on=ours.columns, how="semi")) for each in (theirs, strangers))
-    return shared if shared >= max(MIN_SHARED * min(len(ours), len(theirs)), MIN_TIMES_CHANCE * by_chance) else 0
+    return (
+        shared if shared >= max(MIN_SHARED_FRACTION * min(len(ours), len(theirs)), MIN_TIMES_CHANCE * by_chance) else 0
+    )
 
 
 def _our_checkins(dataset: Dataset | None, arriving: Tables, user_ids: pl.Series) -> pl.DataFrame:
@@ -63,7 +65,6 @@ def _stored_checkins(dataset: Dataset, user_ids: pl.Series) -> pl.DataFrame:
     return (
         checkins.join(people.select(person="number", user_id="external_id"), on="person")
         .join(venues.select("lat", "lon", venue="number", venue_id="external_id"), on="venue")
-        .select(
-            "user_id", "venue_id", pl.col("microseconds").cast(pl.Datetime("us", "UTC")).alias("time"), "lat", "lon"
-        )
+        .with_columns(time=pl.col("microseconds").cast(pl.Datetime("us", "UTC")))
+        .select("user_id", "venue_id", "time", "lat", "lon")
     )

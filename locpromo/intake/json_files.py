@@ -13,7 +13,7 @@ import polars as pl
 from locpromo.errors import Refusal
 from locpromo.intake import limits
 from locpromo.intake.files import File, NoTable, too_long, too_many_members
-from locpromo.intake.sheets import SAMPLE_ROWS, Sheet, check_width, recognised
+from locpromo.intake.sheets import SAMPLE_ROWS, Sheet, check_width, count_known_names
 
 BATCH_RECORDS = 20_000
 _DECODER = json.JSONDecoder(parse_int=str, strict=False)  # as text, a long id keeps every digit
@@ -22,10 +22,10 @@ _GAP = re.compile(r"[\s,]*+")
 
 
 def json_sheets(file: File, start: str, names: Collection[str]) -> list[Sheet]:
-    """One sheet for JSON Lines, and otherwise one for each list of objects that begins in the first block, `start`."""
+    """Open JSON Lines as one sheet, or else each list of objects that begins in the first block, `start`."""
     first, _, rest = start.lstrip().partition("\n")
     record = _parse(first[: limits.LINE_CHARACTERS], file.name)
-    is_wrapper = _LIST_START.search(first) and (record is None or recognised(list(record), names) < 2)
+    is_wrapper = _LIST_START.search(first) and (record is None or count_known_names(list(record), names) < 2)
     if isinstance(record, dict) and (rest.strip() or not is_wrapper) and record.get("type") != "FeatureCollection":
         return [_lines_sheet(file, start)]
     samples: dict[str, list[Any]] = {}
@@ -40,11 +40,11 @@ def json_sheets(file: File, start: str, names: Collection[str]) -> list[Sheet]:
 
     def batches(key: str, wanted: dict[str, str]) -> Iterator[pl.DataFrame]:
         def items() -> Iterator[Any]:
-            for found, item in _items(file.name, file.text()):
-                if found == key:
+            for list_key, item in _items(file.name, file.text()):
+                if list_key == key:
                     yield item
-                elif found not in samples and recognised(list(_flatten(item, file.name)), names) >= 2:
-                    raise Refusal(f"{file.name} holds several large tables. Save “{found}” as a file of its own.")
+                elif list_key not in samples and count_known_names(list(_flatten(item, file.name)), names) >= 2:
+                    raise Refusal(f"{file.name} holds several large tables. Save “{list_key}” as a file of its own.")
 
         numbered = enumerate(items(), 1)
         while batch := list(islice(numbered, BATCH_RECORDS)):
@@ -65,12 +65,12 @@ def json_sheets(file: File, start: str, names: Collection[str]) -> list[Sheet]:
 
 
 def _items(name: str, blocks: Iterator[str], whole: bool = True) -> Iterator[tuple[str, Any]]:
-    """The items of each outermost list of objects, with the list's key. The text may stop short unless `whole`."""
+    """Yield the items of each outermost list of objects, with its key. The text may stop short unless `whole`."""
     text, at, key, count = next(blocks, ""), 0, None, 0
     while True:
         if key is None:
-            if found := _LIST_START.search(text, at):
-                key, at, count = found[1] or "", found.end(), 0
+            if opening := _LIST_START.search(text, at):
+                key, at, count = opening[1] or "", opening.end(), 0
                 continue
             at = max(at, len(text) - 200)
         else:
@@ -116,7 +116,7 @@ def _lines_sheet(file: File, start: str) -> Sheet:
 
 
 def _flat_lines(lines: pl.DataFrame, wanted: dict[str, str]) -> pl.DataFrame | None:
-    """Polars' far quicker reading, where every line is a sound and shallow object."""
+    """Read lines with Polars, which is far quicker, or return None unless each is a sound, shallow object."""
     text = lines["row"]
     if wanted and (text.str.starts_with("{") & (text.str.count_matches(r"[\[{]") <= limits.JSON_DEPTH)).all():
         with suppress(pl.exceptions.PolarsError):
@@ -146,7 +146,7 @@ def _sample(records: list[Any], name: str) -> pl.DataFrame:
 
 
 def record_batch(numbered: Iterable[tuple[int, Any]], wanted: dict[str, str], name: str) -> pl.DataFrame:
-    """Objects as a batch of a sheet. With no columns wanted, it is their text that is."""
+    """Turn numbered objects into a batch of a sheet. With no columns wanted, it holds their text."""
     pairs = list(numbered)
     rows = [_flatten(record, name) for _, record in pairs]
     return pl.DataFrame(

@@ -9,8 +9,8 @@ MAX_ZOOM = 15  # from here in, the map shows every venue
 CELL_BITS = 7  # a tile shows at most one venue in each of 128 × 128 cells
 
 
-def folded(text: pl.Expr) -> pl.Expr:
-    """In lower case with no accents, so that `cafe` finds `Café`."""
+def fold_for_search(text: pl.Expr) -> pl.Expr:
+    """Put a venue's name or id in lower case with no accents, so that `cafe` finds `Café`."""
     return text.str.normalize("NFKD").str.replace_all(r"[\p{Mn}'’]", "").str.to_lowercase()
 
 
@@ -23,7 +23,10 @@ def are_private(categories: pl.Series) -> pl.Series:
 
 
 def min_zooms(lat: np.ndarray, lon: np.ndarray, visitors: np.ndarray) -> np.ndarray:
-    """The zoom from which each venue is the busiest in its cell of the web map."""
+    """Compute the zoom from which each venue is the busiest in its cell of the web map.
+
+    The arguments and the result have shape (venues,). Positions are in degrees.
+    """
     side = 2 ** (MAX_ZOOM + CELL_BITS)
     north = np.arcsinh(np.tan(np.radians(np.clip(lat, -85, 85)))) / np.pi
     column, row = ((np.clip(share, 0, 1) * (side - 1)).astype(np.int64) for share in (lon / 360 + 0.5, (1 - north) / 2))
