@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.findings import Finding, as_fast, best_of, span
 from locpromo.engine.fitting import Training
 from locpromo.engine.network import Network
-from locpromo.engine.recommend import RECOMMENDERS, recommend_all
+from locpromo.engine.recommend import RECOMMENDERS, Query, recommend_all
 
 ALS_SAMPLE = 10_000
 
@@ -31,7 +31,7 @@ def als_seconds(network: Network) -> tuple[float, str]:
 
 def lore(network: Network, als: tuple[float, str]) -> Iterator[Finding]:
     def everyone(network: Network) -> None:
-        recommend_all(RECOMMENDERS["lore"].train(Training(network)), np.arange(network.people), 10)
+        recommend_all(RECOMMENDERS["lore"].train(Training(network)), np.arange(network.people), Query(k=10))
 
     everyone(network.where(network.person < 50))  # loads the compiled kernels
     seconds, _ = best_of(lambda: everyone(network))

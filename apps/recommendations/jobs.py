@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 from math import ceil
 from typing import Any
@@ -21,7 +20,7 @@ from apps.training.delta import apply_delta, read_delta
 from apps.training.models import Run
 from apps.training.serving import load_run, load_with_fallback, model_key, run_to_serve
 from locpromo.engine.catalogue import RECOMMEND
-from locpromo.engine.recommend import Lists, LiveOverlay, map_order, recommend_all
+from locpromo.engine.recommend import Lists, LiveOverlay, Query, map_order, recommend_all
 from locpromo.errors import Refusal
 from locpromo.progress import Progress, part
 from locpromo.spreadsheets import to_spreadsheet
@@ -72,8 +71,8 @@ def set_up_ranking(inputs: dict[str, Any]) -> Callable[[list[int], Progress], Li
         raise Refusal("The models have just been replaced. Try again.")
     model = load_run(run).model(RECOMMEND, inputs["model"])
     live = inputs["delta"] and apply_delta(LiveOverlay(model.network), inputs["delta"])
-    rank = partial(recommend_all, model, live=live, claimed=inputs["claimed"], unfiltered=inputs["unfiltered"])
-    return lambda span, progress: rank(inputs["people"][slice(*span)], inputs["k"], progress)
+    query = Query(k=inputs["k"], claimed=inputs["claimed"], unfiltered=inputs["unfiltered"])
+    return lambda span, progress: recommend_all(model, inputs["people"][slice(*span)], query, live, progress)
 
 
 def start_lists(

@@ -11,7 +11,7 @@ from apps.training.models import Run
 from apps.training.serving import load_with_fallback
 from apps.venues.models import Claim
 from locpromo.engine.catalogue import RECOMMEND
-from locpromo.engine.recommend import MAX_K, Filters, Lists, recommend_one
+from locpromo.engine.recommend import MAX_K, Filters, Lists, Query, recommend_for
 from locpromo.errors import Refusal
 from locpromo.web.inputs import Box, Number
 
@@ -67,14 +67,16 @@ def suggest(
     if (lat is None) != (lon is None):
         raise Refusal("A point needs both a latitude and a longitude.")
     serving = load_with_fallback(run)
-    found = recommend_one(
+    found = recommend_for(
         serving.model(RECOMMEND, model),
-        person.number if person else None,
-        k,
-        filters=Filters(near=None if lat is None or lon is None else (lat, lon), **filters),
-        live=serving.live(dataset),
-        claimed=claimed_venues(dataset),
-        unfiltered=unfiltered,
+        Query(
+            person.number if person else None,
+            k=k,
+            filters=Filters(near=None if lat is None or lon is None else (lat, lon), **filters),
+            claimed=claimed_venues(dataset),
+            unfiltered=unfiltered,
+        ),
+        serving.live(dataset),
     )
     numbers = {number for entry in found for number in (entry.venue, entry.because_of) if number is not None}
     venues = {v.number: v for v in Venue.objects.filter(dataset=dataset, pk__in=map(dataset.key, numbers))}

@@ -14,7 +14,7 @@ from apps.training.naming import model_key
 from apps.training.overlay import Overlay
 from locpromo.engine import catalogue, store
 from locpromo.engine.network import Network
-from locpromo.engine.recommend import LiveOverlay, recommend_one
+from locpromo.engine.recommend import LiveOverlay, Query, recommend_for
 
 RUNS_LOADED = 16
 RECHECK_SECONDS = 1
@@ -55,8 +55,8 @@ class LoadedRun:
         """Do now what the next list would wait for. Asking for one brings the transition graph up to date too."""
         if self._overlay.is_behind(dataset) and (live := self.live(dataset)):
             with live.lock:
-                someone = int(np.argmax(live.scene().homes >= 0))  # one who has not been erased
-                recommend_one(self.model(catalogue.RECOMMEND, None), someone, 1, live=live)
+                someone = int(np.argmax(live.view().homes >= 0))  # one who has not been erased
+                recommend_for(self.model(catalogue.RECOMMEND, None), Query(someone, k=1), live)
 
 
 class RunCache:

@@ -1,3 +1,5 @@
+"""Proving that fitted models can serve."""
+
 from typing import Any
 
 import numpy as np
@@ -5,7 +7,7 @@ import numpy as np
 from locpromo.engine import catalogue
 from locpromo.engine.influence import Site
 from locpromo.engine.network import Network
-from locpromo.engine.recommend import LiveOverlay, recommend_all, recommend_one
+from locpromo.engine.recommend import LiveOverlay, Query, recommend_all, recommend_for, recommend_one
 from locpromo.engine.seeding import forecast, plan_seeds
 
 
@@ -19,8 +21,8 @@ def warm_up(models: dict[str, Any]) -> None:
             forecast(model, site, [seed.person for seed in plan_seeds(model, site, 2).seeds], take_up=0.5)
         else:
             recommend_one(model, person, 10)
-            recommend_all(model, np.array([person]), 10)
-            recommend_one(model, person, 10, live=_after_one_checkin(network, person))
+            recommend_all(model, np.array([person]), Query(k=10))
+            recommend_for(model, Query(person, k=10), _after_one_checkin(network, person))
 
 
 def _after_one_checkin(network: Network, person: int) -> LiveOverlay:

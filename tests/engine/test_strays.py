@@ -8,7 +8,7 @@ from locpromo.engine.fitting import Training
 from locpromo.engine.frames import network_from_frames
 from locpromo.engine.influence import INFLUENCE_MODELS
 from locpromo.engine.network import SECONDS_PER_DAY, Network
-from locpromo.engine.recommend import RECOMMENDERS, LiveOverlay, recommend_all
+from locpromo.engine.recommend import RECOMMENDERS, LiveOverlay, Query, recommend_all
 
 YEARS = 4000 * SECONDS_PER_DAY
 
@@ -39,7 +39,7 @@ def strayed(clean):
 
 
 def top_ten(model, live=None):
-    return recommend_all(model, np.arange(model.network.people), 10, live=live).venues
+    return recommend_all(model, np.arange(model.network.people), Query(k=10), live).venues
 
 
 def overlap(lists, others):
@@ -70,6 +70,6 @@ def test_a_live_stray_counts_as_made_at_the_end_until_the_network_resumes(clean)
     for live, time in ((on_time, network.period[1]), (late, network.now + YEARS)):
         live.add_checkins(people, np.arange(10), np.full(10, time))
     assert overlap(top_ten(model, on_time)[people], top_ten(model, late)[people]) > 0.9
-    assert late.scene().period == network.period
+    assert late.view().period == network.period
     late.add_checkins(network.person[:500], network.venue[:500], network.now + YEARS + np.arange(500))
-    assert late.scene().period[1] >= network.now + YEARS
+    assert late.view().period[1] >= network.now + YEARS

@@ -15,7 +15,7 @@ from locpromo.engine.evaluation.recommend import judged_people
 from locpromo.engine.evaluation.study import CONTROLS
 from locpromo.engine.fitting import Training
 from locpromo.engine.network import SECONDS_PER_DAY, Network
-from locpromo.engine.recommend import recommend_all
+from locpromo.engine.recommend import Query, recommend_all
 from locpromo.engine.ties import split_with_ties
 from locpromo.progress import Progress, part, silent
 
@@ -94,7 +94,7 @@ class HeldOut:
         judged, _ = judged_people(self.training, self.network, self.cut)
 
         def marks(model: Any) -> np.ndarray:
-            lists = recommend_all(model, judged.people, LIST_LENGTH, unfiltered=True)
+            lists = recommend_all(model, judged.people, Query(k=LIST_LENGTH, unfiltered=True))
             return judged.hits(lists.venues).sum(axis=1) / judged.counts
 
         return judged.people, marks

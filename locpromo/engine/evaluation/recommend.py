@@ -8,8 +8,8 @@ import numpy as np
 from locpromo.engine.evaluation.bootstrap import bootstrap
 from locpromo.engine.fitting import Training
 from locpromo.engine.network import Network
-from locpromo.engine.recommend import RECOMMENDERS, recommend_all
-from locpromo.engine.recommend.discoveries import Discoveries, find_discoveries
+from locpromo.engine.recommend import RECOMMENDERS, Query, recommend_all
+from locpromo.engine.recommend.ground_truth import GroundTruth, find_ground_truth
 from locpromo.engine.report import Chart, Estimate, Report, Row, Series, Table
 
 MAX_PEOPLE = 10_000
@@ -25,22 +25,24 @@ METHOD = (
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Accuracy:
     """How one model's lists fared, by person."""
 
     hits: np.ndarray  # (people, k) bool
-    found: np.ndarray  # (people,) how many venues each one discovered
+    discovered: np.ndarray  # (people,) how many venues each one discovered
 
     def precision(self, k: int) -> np.ndarray:
+        """Work out (people,) the share of the first k entries that were right."""
         return self.hits[:, :k].sum(axis=1) / k
 
     def recall(self, k: int) -> np.ndarray:
-        return self.hits[:, :k].sum(axis=1) / self.found
+        """Work out (people,) the share of their discoveries that the first k entries held."""
+        return self.hits[:, :k].sum(axis=1) / self.discovered
 
 
-def judged_people(training: Training, network: Network, cut: int) -> tuple[Discoveries, list[str]]:
-    """Whose lists are judged, the same for every model, and what a reader should know about them."""
-    everyone = training.once(_discoveries, network=network, cut=cut)
+def judged_people(training: Training, network: Network, cut: int) -> tuple[GroundTruth, list[str]]:
+    """Choose whose lists are judged, the same for every model, with any warnings about them."""
+    everyone = training.once(_ground_truth, network=network, cut=cut)
     count, warnings = len(everyone.people), []
     if not count:
         warnings.append("Recommendations cannot be judged: nobody went to a known venue new to them after the cut.")
@@ -51,14 +53,14 @@ def judged_people(training: Training, network: Network, cut: int) -> tuple[Disco
     return everyone.sample(MAX_PEOPLE, training.random_seed), warnings
 
 
-def _discoveries(training: Training, network: Network, cut: int) -> Discoveries:
-    return find_discoveries(training.network, network, cut)
+def _ground_truth(training: Training, network: Network, cut: int) -> GroundTruth:
+    return find_ground_truth(training.network, network, cut)
 
 
 def evaluate_recommender(
     training: Training, network: Network, cut: int, name: str, parameters: Mapping[str, float]
 ) -> Report:
-    """One model's figures. `training` holds what precedes `cut`, and `network` everything."""
+    """Measure one model's precision and recall. `training` holds what precedes `cut`, and `network` everything."""
     recipe = RECOMMENDERS[name]
     recipe.settings(parameters)  # refuse a bad one even where there is nobody to judge
     label = recipe.label
@@ -67,36 +69,36 @@ def evaluate_recommender(
     coverage = Estimate(None)
     if len(judged.people):
         model = recipe.train(training, **parameters)
-        lists = recommend_all(model, judged.people, TOP_K[-1], unfiltered=True)
+        lists = recommend_all(model, judged.people, Query(k=TOP_K[-1], unfiltered=True))
         hits, filled = judged.hits(lists.venues), lists.filled
         shown = lists.venues[:, :HEADLINE_K]
         coverage = Estimate(len(np.unique(shown[shown >= 0])) / network.venues)
         if fallback := model.facts().get("Fallback"):
             warnings.append(f"{label}: {fallback}")
-    outcome = Outcome(hits, judged.counts)
+    accuracy = Accuracy(hits, judged.counts)
 
     def mean(values: np.ndarray) -> Estimate:
         return bootstrap(lambda weights: values @ weights / weights.sum(), len(values), training.random_seed)
 
     cells: dict[str, Estimate | str] = {
-        f"Precision at {HEADLINE_K}": mean(outcome.precision(HEADLINE_K)),
-        f"Recall at {HEADLINE_K}": mean(outcome.recall(HEADLINE_K)),
-        "Precision without filling": mean(Outcome(hits & ~filled, judged.counts).precision(HEADLINE_K)),
+        f"Precision at {HEADLINE_K}": mean(accuracy.precision(HEADLINE_K)),
+        f"Recall at {HEADLINE_K}": mean(accuracy.recall(HEADLINE_K)),
+        "Precision without filling": mean(Accuracy(hits & ~filled, judged.counts).precision(HEADLINE_K)),
         "Share filled": mean(filled[:, :HEADLINE_K].mean(axis=1)),
         "Share of venues shown": coverage,
     }
     note = f"{METHOD} Filling completes a list where the model's own scores run out. LORE's paper has none."
     table = Table("recommendation", "Recommendation accuracy", note, [Row(label, cells)])
     given = np.diff(training.network.visits.indptr)[judged.people]
-    return Report([table], _charts(label, outcome, given) if len(hits) else [], warnings)
+    return Report([table], _charts(label, accuracy, given) if len(hits) else [], warnings)
 
 
-def _charts(label: str, outcome: Outcome, given: np.ndarray) -> list[Chart]:
+def _charts(label: str, accuracy: Accuracy, given: np.ndarray) -> list[Chart]:
     bands = {(low + high) / 2: band for low, high in GIVEN_N if (band := (given >= low) & (given <= high)).any()}
     by_k, by_n = [], []
     for name, measure, meaning in (
-        ("Precision", outcome.precision, "The share of a list that the person went on to visit"),
-        ("Recall", outcome.recall, "The share of a person's new venues that their list held"),
+        ("Precision", accuracy.precision, "The share of a list that the person went on to visit"),
+        ("Recall", accuracy.recall, "The share of a person's new venues that their list held"),
     ):
         series = Series(label, [float(k) for k in TOP_K], [float(measure(k).mean()) for k in TOP_K])
         note = f"{meaning}. Higher is better."

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from locpromo.engine.evaluation.experiment import Experiment
-from locpromo.engine.evaluation.recommend import HEADLINE_K, METHOD, Outcome, judged_people
+from locpromo.engine.evaluation.recommend import HEADLINE_K, METHOD, Accuracy, judged_people
 from locpromo.engine.fitting import Training
 from locpromo.engine.network import Network
-from locpromo.engine.recommend import RECOMMENDERS, recommend_all
+from locpromo.engine.recommend import RECOMMENDERS, Query, recommend_all
 from locpromo.engine.report import Chart, Report, Series
 from locpromo.progress import silent
 
@@ -16,12 +16,14 @@ DECAYS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 
 def sweep_gap(training: Training, network: Network, cut: int, values: Sequence[float] = GAPS_DAYS) -> Report:
+    """Chart the sequence models' accuracy for each ΔT, in days."""
     curves = [(name, HEADLINE_K) for name in ("fmc", "amc", "fmc-gs2d", "lore")]
     report = _sweep(training, network, cut, "gap_days", values, curves, "gap", "ΔT, in days")
     return replace(report, charts=[replace(chart, log_x=True) for chart in report.charts])
 
 
 def sweep_decay(training: Training, network: Network, cut: int, values: Sequence[float] = DECAYS) -> Report:
+    """Chart LORE's accuracy for each decay rate."""
     curves = [("lore", k) for k in (2, 5, 10, 20, 50)]
     return _sweep(training, network, cut, "decay", values, curves, "decay", "decay rate α")
 
@@ -36,27 +38,27 @@ def _sweep(
     key: str,
     axis: str,
 ) -> Report:
-    """A chart each for precision and recall, with a curve for each (model, k)."""
+    """Chart precision and recall by a parameter's values, with a curve for each (model, k)."""
     judged, warnings = judged_people(training, network, cut)
     if not len(judged.people):
         return Report(warnings=warnings)
-    outcomes, longest = {}, max(k for _, k in curves)
+    accuracies, longest = {}, max(k for _, k in curves)
     for done, value in enumerate(values):
         training.progress(done / len(values), f"Trying {value:g} for the {axis}")
         # What is fitted for one value is dropped before the next, so the graphs do not pile up.
         passing = replace(training, progress=silent, fitted=dict(training.fitted))
         for name in dict(curves):
             model = RECOMMENDERS[name].train(passing, **{parameter: value})
-            lists = recommend_all(model, judged.people, longest, unfiltered=True)
-            outcomes[name, value] = Outcome(judged.hits(lists.venues) & ~lists.filled, judged.counts)
+            lists = recommend_all(model, judged.people, Query(k=longest, unfiltered=True))
+            accuracies[name, value] = Accuracy(judged.hits(lists.venues) & ~lists.filled, judged.counts)
     note = f"{METHOD} As in the paper, only a model's own entries count, and not those that fill its list."
     charts = []
-    for title, measure in (("Precision", Outcome.precision), ("Recall", Outcome.recall)):
+    for title, measure in (("Precision", Accuracy.precision), ("Recall", Accuracy.recall)):
         series = [
             Series(
                 f"{RECOMMENDERS[name].label}, k = {k}",
                 list(values),
-                [float(measure(outcomes[name, value], k).mean()) for value in values],
+                [float(measure(accuracies[name, value], k).mean()) for value in values],
             )
             for name, k in curves
         ]

@@ -7,11 +7,13 @@ from locpromo.engine.recommend.collaborative import fit_als, fit_user_knn
 from locpromo.engine.recommend.filters import Filters
 from locpromo.engine.recommend.igslr import fit_igslr
 from locpromo.engine.recommend.learned.model import fit_learned
-from locpromo.engine.recommend.lists import MAX_K, Recommendation, map_order, recommend_all, recommend_one
+from locpromo.engine.recommend.lists import Recommendation, map_order, recommend_all, recommend_for, recommend_one
 from locpromo.engine.recommend.live import LiveOverlay
 from locpromo.engine.recommend.lore import DECAY, GAP_DAYS, fit_lore
 from locpromo.engine.recommend.popular import TREND_DAYS, fit_popular, fit_trending
-from locpromo.engine.recommend.recommender import Lists, Recommender
+from locpromo.engine.recommend.query import MAX_K, Query
+from locpromo.engine.recommend.recommender import Recommender
+from locpromo.engine.recommend.top_k import Lists
 
 __all__ = [
     "DEFAULT_RECOMMENDER",
@@ -20,10 +22,12 @@ __all__ = [
     "Filters",
     "Lists",
     "LiveOverlay",
+    "Query",
     "Recommendation",
     "Recommender",
     "map_order",
     "recommend_all",
+    "recommend_for",
     "recommend_one",
 ]
 

@@ -7,51 +7,52 @@ import numpy as np
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.kernels import kernel
-from locpromo.engine.network import Network
-from locpromo.engine.recommend.atlas import Atlas, fit_atlas
+from locpromo.engine.recommend.accumulator import SCORE, SparseAccumulator, start_person
 from locpromo.engine.recommend.evidence import friends_phrase, friends_who_went
-from locpromo.engine.recommend.factors import COLUMNS, SOCIAL, add_social, km_between
-from locpromo.engine.recommend.filters import Sieve, passes
-from locpromo.engine.recommend.recommender import Lists, Reason, Request
-from locpromo.engine.recommend.rows import row
-from locpromo.engine.recommend.scene import Scene, fit_homes
-from locpromo.engine.recommend.tally import Tally, begin, new_tally, offer
+from locpromo.engine.recommend.factors import LORE_COLUMNS, SOCIAL, add_social, km_between
+from locpromo.engine.recommend.filters import passes
+from locpromo.engine.recommend.query import CompiledQuery
+from locpromo.engine.recommend.recommender import Reason, Recommender
+from locpromo.engine.recommend.selection import select_from_accumulator
+from locpromo.engine.recommend.sparse_rows import keys_of
+from locpromo.engine.recommend.top_k import Lists, TopK
 from locpromo.engine.store import stored
 
 MIN_BANDWIDTH_KM = 0.1
-STEPS = 32  # grid points to a bandwidth
-TAIL = 8  # bandwidths, beyond which the kernel counts as 0
+SILVERMAN_FACTOR = 1.06
+STEPS_PER_BANDWIDTH = 32  # of the grid
+TAIL_BANDWIDTHS = 8  # beyond which the kernel counts as 0
 
 
 @stored("igslr")
 @dataclass(frozen=True, eq=False)
-class Igslr:
-    network: Network
-    homes: np.ndarray
-    atlas: Atlas
+class Igslr(Recommender):
+    """Scores a venue that friends have been to by how usual its distances from the person's places are."""
 
-    def facts(self) -> dict[str, str]:
+    def describe(self) -> dict[str, str]:
+        """Say what the geographical factor rests on."""
         return {"Geography": "the distances between each person's own venues"}
 
-    def rank(self, request: Request, people: np.ndarray, k: int) -> Lists:
-        venues, scores, _ = Lists.empty(len(people), k)
-        _rank(request.scene, request.sieve, new_tally(len(request.scene.lat), COLUMNS), people, venues, scores)
-        return Lists(venues, scores, venues < 0)
+    def rank(self, query: CompiledQuery, lists: Lists) -> None:
+        """List the best of the venues that friends have been to."""
+        _rank(query, SparseAccumulator.empty(len(query.network.lat), LORE_COLUMNS), lists)
 
-    def explain(self, request: Request, person: int, venues: np.ndarray) -> list[Reason]:
-        counts = friends_who_went(request.scene, person, venues)
+    def explain(self, query: CompiledQuery, person: int, venues: np.ndarray) -> list[Reason]:
+        """Say how many friends have been to each venue."""
+        counts = friends_who_went(query.network, person, venues)
         return [Reason(f"{friends_phrase(count).capitalize()}, and it is a usual distance away.") for count in counts]
 
 
 def fit_igslr(training: Training) -> Igslr:
-    return Igslr(training.network, training.once(fit_homes), training.once(fit_atlas))
+    """Keep the network. Each person's density is estimated when their list is asked for."""
+    return Igslr.build(training)
 
 
 @kernel
 def _density(points: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, float]:
-    """The Gaussian estimate over all pairs of places, with Silverman's bandwidth, on a grid. Also the step in km.
+    """Estimate the density of the distances between (places,) on a grid. Return it and the grid's step in km.
 
-    Summing over pairs for every candidate and place would be cubic in the number of places.
+    The estimate is Gaussian, with Silverman's bandwidth. Without the grid, its cost would be cubic in the places.
     """
     pairs, total, squares, longest = len(places) * (len(places) - 1) / 2, 0.0, 0.0, 0.0
     for a in range(len(places)):
@@ -59,8 +60,8 @@ def _density(points: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, float]
             km = km_between(points, places[a], places[b])
             total, squares, longest = total + km, squares + km * km, max(longest, km)
     deviation = math.sqrt(max(squares / pairs - (total / pairs) ** 2, 0.0))
-    bandwidth = max(1.06 * deviation * pairs**-0.2, MIN_BANDWIDTH_KM)
-    step, reach = bandwidth / STEPS, STEPS * TAIL
+    bandwidth = max(SILVERMAN_FACTOR * deviation * pairs**-0.2, MIN_BANDWIDTH_KM)
+    step, reach = bandwidth / STEPS_PER_BANDWIDTH, STEPS_PER_BANDWIDTH * TAIL_BANDWIDTHS
     mass = np.zeros(int(longest / step) + 2)
     for a in range(len(places)):
         for b in range(a):
@@ -68,8 +69,8 @@ def _density(points: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, float]
             mass[int(at)] += 1 - at % 1
             mass[int(at) + 1] += at % 1
     bell, density = np.empty(reach + 1), np.zeros(len(mass) + reach)
-    for offset in range(reach + 1):
-        bell[offset] = math.exp(-0.5 * (offset / STEPS) ** 2) / (math.sqrt(2 * math.pi) * bandwidth * pairs)
+    for gap in range(reach + 1):
+        bell[gap] = math.exp(-0.5 * (gap / STEPS_PER_BANDWIDTH) ** 2) / (math.sqrt(2 * math.pi) * bandwidth * pairs)
     for centre in range(len(mass)):
         if mass[centre]:
             for cell in range(max(centre - reach, 0), centre + reach + 1):
@@ -78,19 +79,22 @@ def _density(points: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, float]
 
 
 @kernel
-def _rank(scene: Scene, sieve: Sieve, tally: Tally, people: np.ndarray, venues: np.ndarray, scores: np.ndarray) -> None:
-    for at, person in enumerate(people):
-        count = begin(tally, row(scene.trails, person)[0])
-        add_social(tally, scene, person)
-        if count < 2 or tally.size[0] == count:
+def _rank(query: CompiledQuery, accumulator: SparseAccumulator, lists: Lists) -> None:
+    """Score each person's candidates by social factor × the mean density of their distances, and list the best."""
+    view, sums = query.network, accumulator.sums
+    for at, person in enumerate(query.people):
+        count = start_person(accumulator, keys_of(view.trails, person))
+        add_social(accumulator, view, person)
+        if count < 2 or accumulator.size[0] == count:
             continue
-        places = tally.members[:count]
-        density, step = _density(scene.points, places)
-        for position in range(count, tally.size[0]):
-            venue, total = np.int64(tally.members[position]), 0.0
-            if passes(sieve, scene.lat, scene.lon, scene.points, venue):
+        places = accumulator.members[:count]
+        density, step = _density(view.points, places)
+        for position in range(count, accumulator.size[0]):
+            venue, total = accumulator.members[position], 0.0
+            if passes(query.filter, np.int64(venue)):
                 for place in places:
-                    cell = km_between(scene.points, place, tally.members[position]) / step
+                    cell = km_between(view.points, place, venue) / step
                     if cell < len(density) - 1:
                         total += density[int(cell)] * (1 - cell % 1) + density[int(cell) + 1] * (cell % 1)
-                offer(venues[at], scores[at], venue, tally.sums[position, SOCIAL] * total / count)
+                sums[position, SCORE] = sums[position, SOCIAL] * total / count
+        select_from_accumulator(query.filter, accumulator, TopK(lists.venues[at], lists.scores[at]))

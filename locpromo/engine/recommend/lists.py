@@ -1,36 +1,38 @@
-"""Full lists from any recommender, for everyone or for one person."""
+"""Answering a query with any recommender: full lists for many people, or one list with reasons."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
+from locpromo.engine.activity import NO_HOME
 from locpromo.engine.categories import categories_named
 from locpromo.engine.geo import to_points, z_order
-from locpromo.engine.kernels import in_blocks, kernel
+from locpromo.engine.kernels import in_blocks
 from locpromo.engine.network import Network
 from locpromo.engine.private_places import may_show
-from locpromo.engine.recommend.atlas import Atlas, Index, popular_near
-from locpromo.engine.recommend.filters import ALL_VENUES, Filters, Sieve, make_sieve, passes
+from locpromo.engine.recommend.accumulator import SparseAccumulator
+from locpromo.engine.recommend.filters import ALL_VENUES, CompiledFilter, Filters, squared_chord
 from locpromo.engine.recommend.live import LiveOverlay
-from locpromo.engine.recommend.recommender import Lists, Reason, Recommender, Request
-from locpromo.engine.recommend.rows import Rows, row
-from locpromo.engine.recommend.scene import Scene, scene_of
-from locpromo.engine.recommend.tally import Tally, begin, enter, new_tally
+from locpromo.engine.recommend.network_view import NetworkView
+from locpromo.engine.recommend.query import NO_FILTERS, CompiledQuery, Query
+from locpromo.engine.recommend.recommender import Reason, Recommender
+from locpromo.engine.recommend.selection import fill_with_popular
+from locpromo.engine.recommend.sparse_rows import SparseRows
+from locpromo.engine.recommend.top_k import Lists
 from locpromo.errors import Refusal
 from locpromo.progress import Progress, silent
 
-MAX_K = 100
-BLOCK = 256  # people
-STAGE = 32 * BLOCK  # people between two reports of progress
+PEOPLE_PER_BLOCK = 256
+PEOPLE_PER_REPORT = 32 * PEOPLE_PER_BLOCK  # of progress
 REACH_KM = 3.0  # popularity counts half at this distance
 NEAR_KM = 10.0  # what `near` means when no distance is given
-NO_FILTERS = Filters()
 
 
 @dataclass(frozen=True)
 class Recommendation:
+    """One entry of a person's list."""
+
     venue: int
     score: float
     filled: bool  # not from the model's own positive scores
@@ -38,192 +40,159 @@ class Recommendation:
     because_of: int | None = None
 
 
-def recommend_all(
-    model: Recommender,
-    people: np.ndarray,
-    k: int,
-    progress: Progress = silent,
-    live: LiveOverlay | None = None,
-    *,
-    claimed: Sequence[int] | np.ndarray = (),
-    unfiltered: bool = False,
-) -> Lists:
-    """For each of `people`, the k best venues that are new to them.
+def recommend_for(model: Recommender, query: Query, live: LiveOverlay | None = None) -> list[Recommendation]:
+    """List the best venues that are new to the query's person. A reason names no venue that a list could not hold."""
+    with live.lock if live else nullcontext():
+        compiled = compile_query(model, query, live)
+        person, shown, near = int(compiled.people[0]), compiled.filter.shown, query.filters.near
+        if not shown.any():
+            return []
+        nearby = _kept_near(compiled, query.filters)
+        lists = _rank(model, nearby)
+        venues, scores, filled = (column[0] for column in lists)
+        ranked = venues[venues >= 0]
+        reasons = model.explain(nearby, person, ranked) if len(ranked) else []
+        reasons = [each if each.because_of is None or shown[each.because_of] else each.unnamed() for each in reasons]
+        _complete(compiled, query.filters, lists)
+        has_home = _homes(compiled.network.homes, compiled.people)[0] != NO_HOME
+        where = "near this point" if near else "near their usual place" if has_home else "overall"
+        for venue in venues[venues >= 0][len(ranked) :]:
+            reasons.append(_filling_reason(model, venue, (live or model.network).visitor_counts[venue], where))
+    return [
+        Recommendation(int(venues[place]), float(scores[place]), bool(filled[place]), *reason)
+        for place, reason in enumerate(reasons)
+    ]
 
-    Only venues that `may_show` allows are ranked, unless `unfiltered`. `claimed` are those with an approved owner.
-    """
+
+def recommend_one(
+    model: Recommender, person: int | None, k: int, *, filters: Filters = NO_FILTERS
+) -> list[Recommendation]:
+    """List one person's k best new venues: short for `recommend_for` with a plain query, for notebooks."""
+    return recommend_for(model, Query(person, k, filters))
+
+
+def recommend_all(
+    model: Recommender, people: np.ndarray, query: Query, live: LiveOverlay | None = None, progress: Progress = silent
+) -> Lists:
+    """Answer a query that names no person for each of (people,), without reasons. Its distance needs a `near`."""
     people = np.asarray(people, np.int64)
-    _check(k)
-    lists, order = Lists.empty(len(people), k), map_order(model, people)
-    with _request(model, live, claimed, unfiltered) as request:
-        if len(people) > BLOCK:  # enough to repay a pass over the venues
-            request = request._replace(popularity=request.popularity.among(request.sieve.shown))
-        for first in range(0, len(people), STAGE):
+    lists, order = Lists.empty(len(people), query.k), map_order(model, people)
+    with live.lock if live else nullcontext():
+        compiled = compile_query(model, query, live)
+        if len(people) > PEOPLE_PER_BLOCK:  # enough to repay a pass over the venues
+            compiled = compiled._replace(popularity=compiled.popularity.among(compiled.filter.shown))
+        for first in range(0, len(people), PEOPLE_PER_REPORT):
 
             def work(start: int, stop: int, first: int = first) -> None:
                 block = order[first + start : first + stop]
-                part = _rank(model, request, people[block], k)
-                _complete(request, people[block], part.venues)
+                theirs = compiled._replace(people=people[block])
+                part = _rank(model, _kept_near(theirs, query.filters))
+                _complete(theirs, query.filters, part)
                 for whole, values in zip(lists, part, strict=True):
                     whole[block] = values
 
             progress(first / len(people), "Ranking venues")
-            in_blocks(work, min(STAGE, len(people) - first), BLOCK)
+            in_blocks(work, min(PEOPLE_PER_REPORT, len(people) - first), PEOPLE_PER_BLOCK)
     return lists
 
 
 def map_order(model: Recommender, people: np.ndarray) -> np.ndarray:
-    """Positions in `people`, with neighbours together. They share venues, which then stay in the processor cache."""
+    """Order the positions in `people` so that neighbours are together. Their venues then stay in the CPU's cache."""
     homes, network = _homes(model.homes, people), model.network
-    settled, cells = homes >= 0, np.zeros(len(people), np.int64)
+    settled, cells = homes != NO_HOME, np.zeros(len(people), np.int64)
     cells[settled] = z_order(network.lat[homes[settled]], network.lon[homes[settled]])
     return np.argsort(cells, kind="stable")
 
 
-def recommend_one(
-    model: Recommender,
-    person: int | None,
-    k: int,
-    *,
-    filters: Filters = NO_FILTERS,
-    live: LiveOverlay | None = None,
-    claimed: Sequence[int] | np.ndarray = (),
-    unfiltered: bool = False,
-) -> list[Recommendation]:
-    """One person's list, with reasons. None, or someone with no check-in, gets what is popular near `filters.near`.
+def compile_query(model: Recommender, query: Query, live: LiveOverlay | None = None) -> CompiledQuery:
+    """Gather the arrays that answer a query. Hold `live.lock` for as long as they are in use."""
+    network, graph = model.network, model.graph
+    if live and (live.network.visits.shape != network.visits.shape or len(live.network.time) != len(network.time)):
+        raise ValueError("`live` must be laid over the network that the model was fitted on.")
+    view = live.view() if live else NetworkView.of(network, model.homes)
+    if graph is None:
+        transitions = SparseRows.of(np.zeros(1, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
+    else:
+        transitions = live.transitions(graph) if live else SparseRows.of_matrix(graph.counts)
+    people = np.array([-1 if query.person is None else query.person], np.int64)
+    time = network.now if query.time is None else max(int(query.time), network.now)
+    venue_filter = _compile_filter(query, live or network, view, _homes(view.homes, people)[0])
+    return CompiledQuery(people, query.k, time, venue_filter, view, transitions, model.popularity.tree)
 
-    `claimed` and `unfiltered` are as for `recommend_all`. A reason names no venue that a list could not hold.
-    """
-    _check(k)
-    current, people = live or model.network, np.array([-1 if person is None else person], np.int64)
-    near = to_points(*filters.near) if filters.near else None
-    with _request(model, live, claimed, unfiltered) as request:
-        wanted = categories_named(current.category_names, filters.category) if filters.category else []
-        if filters.category and not wanted:
-            return []
-        home, shown = _homes(request.scene.homes, people)[0], request.sieve.shown
-        centre = request.scene.points[home] if near is None and home >= 0 else near
-        if filters.within_km and centre is None:
-            raise Refusal("Someone with no check-in has no usual place to measure from. Give a point as well.")
-        indexed = len(wanted) == 1 and not (live and wanted[0] in live.grown_categories)
-        group = wanted[0] if indexed else ALL_VENUES
 
-        def within(km: float | None) -> Request:
-            return request._replace(sieve=make_sieve(current.categories, shown, wanted, group, centre, km, filters.box))
+def _compile_filter(query: Query, current: Network | LiveOverlay, view: NetworkView, home: int) -> CompiledFilter:
+    filters, categories = query.filters, current.categories
+    wanted = categories_named(current.category_names, filters.category) if filters.category else []
+    if filters.category and not wanted:
+        shown = np.zeros(current.venues, bool)
+    elif query.unfiltered:
+        shown = np.ones(current.venues, bool)
+    else:
+        has_owner, claimed = np.zeros(current.venues, bool), np.asarray(query.claimed, np.int64)
+        has_owner[claimed[claimed < current.venues]] = True  # a pin may have been approved this very moment
+        shown = may_show(current.place_kinds, current.visitor_counts, has_owner)
+    if filters.within_km and not filters.near and home == NO_HOME:
+        raise Refusal("Someone with no check-in has no usual place to measure from. Give a point as well.")
+    x, y, z = to_points(*filters.near or (0, 0)) if filters.near or home == NO_HOME else view.points[home]
+    west, south, east, north = map(float, filters.box or (-180, -90, 180, 90))
+    indexed = len(wanted) == 1 and not (isinstance(current, LiveOverlay) and wanted[0] in current.grown_categories)
+    return CompiledFilter(
+        shown=shown,
+        wanted=np.isin(np.arange(categories.shape[1] if wanted else 0), wanted),
+        group=wanted[0] if indexed else ALL_VENUES,
+        category_start=categories.indptr,
+        categories=categories.indices,
+        lat=view.lat,
+        lon=view.lon,
+        points=view.points,
+        centre=(float(x), float(y), float(z)),
+        chord_squared=squared_chord(filters.within_km),
+        west=west,
+        width=east - west if east >= west else (east - west) % 360,
+        south=south,
+        north=north,
+    )
 
-        own = within(filters.within_km or (NEAR_KM if filters.near else None))
-        venues, scores, filled = lists = _rank(model, own, people, k)
-        ranked = venues[0, venues[0] >= 0]
-        reasons = model.explain(own, int(people[0]), ranked) if len(ranked) else []
-        reasons = [each if each.because_of is None or shown[each.because_of] else each.unnamed() for each in reasons]
-        _complete(within(filters.within_km), people, lists.venues, near)
-        where = "near this point" if filters.near else "near their usual place" if home >= 0 else "overall"
-        for venue in venues[0, len(ranked) : np.count_nonzero(venues >= 0)]:
-            reasons.append(_filling_reason(model, venue, current.visitor_counts[venue], where))
-    return [
-        Recommendation(int(venues[0, place]), float(scores[0, place]), bool(filled[0, place]), *reason)
-        for place, reason in enumerate(reasons)
-    ]
+
+def _kept_near(query: CompiledQuery, filters: Filters) -> CompiledQuery:
+    """Hold the model's own entries within NEAR_KM of a point that came with no distance."""
+    if filters.within_km or not filters.near:
+        return query
+    return query._replace(filter=query.filter._replace(chord_squared=squared_chord(NEAR_KM)))
 
 
 def _filling_reason(model: Recommender, venue: int, visitors: int, where: str) -> Reason:
     if not visitors:
         return Reason("A place yet to be discovered.")
-    if venue < model.network.venues and model.atlas.popularity[venue] > 0:
+    if venue < model.network.venues and model.popularity.visitors[venue] > 0:
         return Reason(f"Among the most visited {where}.")
     return Reason("It has had a visitor." if visitors == 1 else f"It has had {visitors:,} visitors.")
 
 
-def plain_request(network: Network, homes: np.ndarray, atlas: Atlas) -> Request:
-    """The network as it was fitted, with every venue allowed."""
-    sieve = make_sieve(network.categories, np.ones(network.venues, bool))
-    return Request(scene_of(network, homes), lambda graph: Rows.of_matrix(graph.counts), atlas.index, sieve)
-
-
-@contextmanager
-def _request(
-    model: Recommender, live: LiveOverlay | None, claimed: Sequence[int] | np.ndarray, unfiltered: bool
-) -> Iterator[Request]:
-    network = model.network
-    if live is None:
-        sieve = _sieve(network, claimed, unfiltered)
-        yield plain_request(network, model.homes, model.atlas)._replace(sieve=sieve)
-        return
-    if live.network.visits.shape != network.visits.shape or len(live.network.time) != len(network.time):
-        raise ValueError("`live` must be laid over the network that the model was fitted on.")
-    with live.lock:
-        yield Request(live.scene(), live.transitions, model.atlas.index, _sieve(live, claimed, unfiltered))
-
-
-def _sieve(current: Network | LiveOverlay, claimed: Sequence[int] | np.ndarray, unfiltered: bool) -> Sieve:
-    if unfiltered:
-        return make_sieve(current.categories, np.ones(current.venues, bool))
-    has_owner, claimed = np.zeros(current.venues, bool), np.asarray(claimed, np.int64)
-    has_owner[claimed[claimed < current.venues]] = True  # a pin may have been approved this very moment
-    return make_sieve(current.categories, may_show(current.place_kinds, current.visitor_counts, has_owner))
-
-
-def _check(k: int) -> None:
-    if not 1 <= k <= MAX_K:
-        raise Refusal(f"A list holds from 1 to {MAX_K} venues, not {k}.")
-
-
 def _homes(everyones: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """Residences, with -1 for newcomers, whatever their number."""
-    homes = np.full(len(people), -1)
+    """Look up (people,) homes, with NO_HOME for newcomers, whatever their number."""
+    homes = np.full(len(people), NO_HOME)
     known = (people >= 0) & (people < len(everyones))
     homes[known] = everyones[people[known]]
     return homes
 
 
-def _rank(model: Recommender, request: Request, people: np.ndarray, k: int) -> Lists:
-    lists, active = Lists.empty(len(people), k), _homes(request.scene.homes, people) >= 0
+def _rank(model: Recommender, query: CompiledQuery) -> Lists:
+    """Have the model rank for those who have a check-in, and leave the others' lists empty."""
+    active = _homes(query.network.homes, query.people) != NO_HOME
+    lists, ranked = Lists.empty(len(active), query.k), Lists.empty(int(active.sum()), query.k)
     if active.any():
-        for whole, values in zip(lists, model.rank(request, people[active], k), strict=True):
-            whole[active] = values
-    return lists
+        model.rank(query._replace(people=query.people[active]), ranked)
+        lists.venues[active], lists.scores[active] = ranked.venues, ranked.scores
+    return lists._replace(filled=lists.scores == 0)
 
 
-def _complete(request: Request, people: np.ndarray, venues: np.ndarray, near: np.ndarray | None = None) -> None:
-    """Fill the empty places with what is popular near a point, or near home, or else overall."""
-    scene, homes = request.scene, _homes(request.scene.homes, people)
-    if (venues >= 0).all() or not len(scene.lat):
+def _complete(query: CompiledQuery, filters: Filters, lists: Lists) -> None:
+    """Fill the open places with what is popular near the query's point, or near home, or else overall."""
+    view, homes = query.network, _homes(query.network.homes, query.people)
+    if (lists.venues >= 0).all() or not len(view.lat):
         return
-    anchors = scene.points[homes] if near is None else np.tile(near, (len(people), 1))
-    reaches = np.where((homes >= 0) | (near is not None), REACH_KM, np.inf)
-    people = np.where(homes >= 0, people, len(scene.homes))  # a row past the end is empty
-    fill_popular(
-        request.popularity, scene, request.sieve, new_tally(len(scene.lat), 1), people, anchors, reaches, venues
-    )
-
-
-@kernel
-def fill_popular(
-    index: Index,
-    scene: Scene,
-    sieve: Sieve,
-    tally: Tally,
-    people: np.ndarray,
-    anchors: np.ndarray,
-    reaches: np.ndarray,
-    lists: np.ndarray,
-) -> None:
-    for at, person in enumerate(people):
-        venues, count = lists[at], 0
-        if venues[-1] >= 0:
-            continue
-        begin(tally, row(scene.trails, person)[0])
-        while venues[count] >= 0:
-            enter(tally, venues[count])
-            count += 1
-        point, rest = (anchors[at, 0], anchors[at, 1], anchors[at, 2]), venues[count:]
-        popular_near(index, scene, sieve, point, reaches[at], tally.slots, tally.size[0], rest, np.zeros(len(rest)))
-        while count < len(venues) and venues[count] >= 0:
-            enter(tally, venues[count])
-            count += 1
-        for venue in scene.unindexed:
-            if count == len(venues):
-                break
-            if not tally.slots[venue] and passes(sieve, scene.lat, scene.lon, scene.points, venue):
-                venues[count] = venue
-                count += 1
+    anchors = np.tile(query.filter.centre, (len(homes), 1)) if filters.near else view.points[homes]
+    reaches_km = np.where((homes != NO_HOME) | bool(filters.near), REACH_KM, np.inf)
+    query = query._replace(people=np.where(homes != NO_HOME, query.people, len(view.homes)))  # that row is empty
+    fill_with_popular(query, SparseAccumulator.empty(len(view.lat)), anchors, reaches_km, lists.venues)

@@ -8,15 +8,17 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import ArrayLike
 
+from locpromo.engine.activity import NO_HOME, find_homes, home_of
 from locpromo.engine.geo import to_points
 from locpromo.engine.kernels import helper, kernel
 from locpromo.engine.network import SECONDS_PER_DAY, Network, ones_at, period_in_seconds, place_kinds
-from locpromo.engine.recommend.rows import LENGTH, Editor, Rows, grown, insert, row
-from locpromo.engine.recommend.scene import Scene, find_homes, network_homes, scene_of
+from locpromo.engine.recommend.network_view import NetworkView
+from locpromo.engine.recommend.sparse_rows import LENGTH, RowEditor, SparseRows, grown, insert, keys_of, row
 from locpromo.engine.recommend.transitions import TransitionGraph
 from locpromo.errors import Refusal
 
-ORIGIN, DESTINATION, GAP, CHANGE = range(4)
+# A step between two consecutive check-ins. Its change is 1 where it was made, and -1 where it was undone.
+STEP = np.dtype([(name, np.int64) for name in ("origin", "destination", "gap_seconds", "change")])
 
 
 class LiveOverlay:
@@ -28,24 +30,22 @@ class LiveOverlay:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.lock = threading.RLock()
-        self._graphs_lock = threading.Lock()  # for the threads that work on behalf of whoever holds `lock`
         self.people, self.venues = network.people, network.venues
-        scene = scene_of(network, network_homes(network))
-        self._trails, self._friends = Editor(scene.trails), Editor(scene.friends)
-        self._homes = scene.homes
-        self._positions = [scene.lat, scene.lon, scene.points]
-        self.categories, self._unindexed = network.categories, scene.unindexed
+        view = NetworkView.of(network, find_homes(network))
+        self._trails, self._friends = RowEditor(view.trails), RowEditor(view.friends)
+        self._homes = view.homes
+        self._positions = [view.lat, view.lon, view.points]
+        self.categories, self._unindexed = network.categories, view.unindexed
         self.category_names = network.category_names
-        self.grown_categories: set[int] = set()  # those that the atlas lacks, or lacks a corrected venue under
+        self.grown_categories: set[int] = set()  # those that the popularity index lacks, or lacks a venue under
         self.place_kinds, self.visitor_counts = network.place_kinds.copy(), network.visitor_counts.copy()
         self._period = network.period
         self._checkins_by_day = Counter(dict(zip(*(each.tolist() for each in network.checkins_by_day), strict=True)))
-        # Batches of steps between consecutive check-ins, made or undone. They keep their gaps, to suit any ΔT.
-        self._steps: list[np.ndarray] = []
-        self._graphs: dict[float, tuple[Editor, int]] = {}  # by ΔT, with the number of batches applied
+        self._steps: list[np.ndarray] = []  # batches of STEP records, which keep their gaps to suit any ΔT
+        self._graphs: dict[float, tuple[RowEditor, int]] = {}  # by ΔT, with the number of batches applied
 
     def add_venues(self, lat: ArrayLike, lon: ArrayLike) -> None:
-        """They are numbered on from `venues`."""
+        """Add venues at these degrees, numbered on from `venues`."""
         with self.lock:
             first, self.venues = self.venues, self.venues + np.size(lat)
             self._positions = [grown(column, self.venues) for column in self._positions]
@@ -55,6 +55,7 @@ class LiveOverlay:
             self.move_venues(np.arange(first, self.venues), lat, lon)
 
     def move_venues(self, venues: ArrayLike, lat: ArrayLike, lon: ArrayLike) -> None:
+        """Put venues at these degrees."""
         with self.lock:
             if not np.size(venues):
                 return
@@ -65,7 +66,7 @@ class LiveOverlay:
                 column[np.asarray(venues, np.int64)] = new
 
     def categorise(self, venues: ArrayLike, venue: ArrayLike, names: Sequence[str]) -> None:
-        """The categories of `venues` become those of the (venue, name) pairs. A name may be new."""
+        """Replace the categories of `venues` by those of the (venue, name) pairs. A name may be new."""
         venues, venue = np.asarray(venues, np.int64), np.asarray(venue, np.int64)
         with self.lock:
             if not len(venue) and not (venues < self.categories.shape[0]).any():
@@ -83,14 +84,14 @@ class LiveOverlay:
             self.place_kinds[venues] = place_kinds(self.categories[venues], self.category_names)
 
     def add_friendships(self, person: ArrayLike, friend: ArrayLike) -> None:
-        """Pairs in either direction. One that is known already changes nothing."""
+        """Add friendships, given in either direction. One that is known already changes nothing."""
         with self.lock:
             one, other = self._admit(person), self._admit(friend)
             one, other = one[one != other], other[one != other]
             self._friends.count(np.r_[one, other], np.r_[other, one], np.ones(2 * len(one)))
 
     def add_checkins(self, person: ArrayLike, venue: ArrayLike, time: ArrayLike) -> None:
-        """In import order, with no duplicates. A late check-in takes its place in time."""
+        """Add check-ins, given in import order with no duplicates. A late one takes its place in time."""
         venue, time = np.asarray(venue, np.int64), np.asarray(time, np.int64)
         with self.lock:
             if not np.shape(person) == venue.shape == time.shape or ((venue < 0) | (venue >= self.venues)).any():
@@ -112,23 +113,21 @@ class LiveOverlay:
             with self._recounting_visitors(people):
                 self._record(_empty_trails(self._trails.rows, people, checkins), people)
 
-    def scene(self) -> Scene:
+    def view(self) -> NetworkView:
+        """View people and venues as they now are, until the next change."""
         lat, lon, points = (column[: self.venues] for column in self._positions)
         people = self._trails.rows, self._friends.rows, self._homes[: self.people]
         unindexed = self._unindexed[np.argsort(-self.visitor_counts[self._unindexed], kind="stable")]
-        return Scene(*people, lat, lon, points, unindexed, self._period)
+        return NetworkView(*people, lat, lon, points, unindexed, self._period)
 
-    def transitions(self, graph: TransitionGraph) -> Rows:
-        """The network's graph, brought up to date with the steps that it has not yet seen (Algorithm 1).
-
-        Whoever asks sees to it that `lock` is held, by their own thread or by the one that they work for.
-        """
-        with self._graphs_lock:
-            editor, applied = self._graphs.get(graph.max_gap) or (Editor(Rows.of_matrix(graph.counts)), 0)
+    def transitions(self, graph: TransitionGraph) -> SparseRows:
+        """Bring the network's graph up to date with the steps that it has not yet seen (Algorithm 1)."""
+        with self.lock:
+            editor, applied = self._graphs.get(graph.max_gap) or (RowEditor(SparseRows.of_matrix(graph.counts)), 0)
             if applied < len(self._steps):
                 steps = np.concatenate(self._steps[applied:])
-                steps = steps[steps[:, GAP] <= graph.max_gap]
-                editor.count(steps[:, ORIGIN], steps[:, DESTINATION], steps[:, CHANGE])
+                steps = steps[steps["gap_seconds"] <= graph.max_gap]
+                editor.count(steps["origin"], steps["destination"], steps["change"])
             self._graphs[graph.max_gap] = editor, len(self._steps)
             return editor.rows
 
@@ -138,7 +137,7 @@ class LiveOverlay:
             raise Refusal("People are numbered from 0.")
         count = max(self.people, int(people.max(initial=-1)) + 1)
         self._homes = grown(self._homes, count)
-        self._homes[self.people : count] = -1
+        self._homes[self.people : count] = NO_HOME
         self.people = count
         return people
 
@@ -154,22 +153,23 @@ class LiveOverlay:
         if len(steps):
             self._steps.append(steps.copy())  # lets go of the kernel's larger buffer
         people = np.unique(people)
-        self._homes[people] = find_homes(self._trails.rows, people, self.venues)
+        self._homes[people] = _homes_of(self._trails.rows, people, self.venues)
 
 
 @helper
-def _note(steps: np.ndarray, count: int, trail: np.ndarray, times: np.ndarray, a: int, b: int, change: int) -> int:
+def _log_step(steps: np.ndarray, count: int, trail: np.ndarray, times: np.ndarray, a: int, b: int, change: int) -> int:
     """Log the step from position `a` of a trail to position `b`, if both exist. Returns the new count."""
     if a < 0 or b >= len(trail):
         return count
-    steps[count, ORIGIN], steps[count, DESTINATION] = trail[a], trail[b]
-    steps[count, GAP], steps[count, CHANGE] = times[b] - times[a], change
+    step = steps[count]
+    step.origin, step.destination, step.gap_seconds, step.change = trail[a], trail[b], times[b] - times[a], change
     return count + 1
 
 
 @kernel
-def _insert_checkins(trails: Rows, people: np.ndarray, venues: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    steps, count = np.empty((3 * len(people), 4), np.int64), np.int64(0)
+def _insert_checkins(trails: SparseRows, people: np.ndarray, venues: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """Insert (check-ins,) into reserved trails in order of time. Return the STEP records made and undone."""
+    steps, count = np.empty(3 * len(people), STEP), np.int64(0)
     for index, person in enumerate(people):
         _, times = row(trails, person)
         position = len(times)
@@ -179,26 +179,38 @@ def _insert_checkins(trails: Rows, people: np.ndarray, venues: np.ndarray, momen
         trail, times = row(trails, person)
         # A late check-in splits one step into two.
         for a, b, change in ((-1, 1, -1), (-1, 0, 1), (0, 1, 1)):
-            count = _note(steps, count, trail, times, position + a, position + b, change)
+            count = _log_step(steps, count, trail, times, position + a, position + b, change)
     return steps[:count]
 
 
 @kernel
-def _change_visitor_counts(trails: Rows, people: np.ndarray, change: int, counts: np.ndarray) -> None:
+def _change_visitor_counts(trails: SparseRows, people: np.ndarray, change: int, counts: np.ndarray) -> None:
+    """Add `change` to the (venues,) counts once for each of (people,) who has been there."""
     counted_for = np.zeros(len(counts), np.int32)  # by venue, a position in `people`, plus 1
     for at, person in enumerate(people):
-        for venue in row(trails, person)[0]:
+        for venue in keys_of(trails, person):
             if counted_for[venue] != at + 1:
                 counted_for[venue] = at + 1
                 counts[venue] += change
 
 
 @kernel
-def _empty_trails(trails: Rows, people: np.ndarray, checkins: int) -> np.ndarray:
-    steps, count = np.empty((checkins, 4), np.int64), np.int64(0)
+def _empty_trails(trails: SparseRows, people: np.ndarray, checkins: int) -> np.ndarray:
+    """Empty the reserved trails of (people,), which hold this many check-ins. Return the STEP records undone."""
+    steps, count = np.empty(checkins, STEP), np.int64(0)
     for person in people:
         trail, times = row(trails, person)
         for position in range(len(trail)):
-            count = _note(steps, count, trail, times, position, position + 1, np.int64(-1))
+            count = _log_step(steps, count, trail, times, position, position + 1, np.int64(-1))
         trails.spans[person, LENGTH] = 0
     return steps[:count]
+
+
+@kernel
+def _homes_of(trails: SparseRows, people: np.ndarray, venues: int) -> np.ndarray:
+    """Find the home of each of (people,), as `find_homes` would."""
+    homes, totals = np.empty(len(people), np.int32), np.zeros(venues)
+    for at, person in enumerate(people):
+        trail = keys_of(trails, person)
+        homes[at] = home_of(trail, np.ones(len(trail)), totals)
+    return homes

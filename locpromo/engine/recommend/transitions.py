@@ -13,11 +13,14 @@ from locpromo.engine.store import stored
 @stored("transition-graph")
 @dataclass(frozen=True, eq=False)
 class TransitionGraph:
+    """How often people went from one venue straight to another."""
+
     max_gap: float  # ΔT, in seconds
     counts: sp.csr_array  # venues × venues: TCount. A row's sum is OCount
 
 
 def fit_transitions(training: Training, gap_days: float) -> TransitionGraph:
+    """Count the pairs of one person's consecutive check-ins that are at most `gap_days` apart."""
     network, max_gap = training.network, gap_days * SECONDS_PER_DAY
     step = np.flatnonzero((np.diff(network.person) == 0) & (np.diff(network.time) <= max_gap))
     pairs = network.venue[step], network.venue[step + 1]

@@ -16,7 +16,7 @@ from apps.training.serving import live_run, load_with_fallback
 from locpromo.demo import generate
 from locpromo.engine.fitting import Training
 from locpromo.engine.recommend import RECOMMENDERS
-from locpromo.engine.recommend.rows import row
+from locpromo.engine.recommend.sparse_rows import row
 from locpromo.intake.tables import Tables
 from tests.towns import busiest, succeeded, tables, trained
 
@@ -72,7 +72,7 @@ def test_keeping_up_takes_in_new_rows_before_anyone_asks(api, cast, village):
     batch(api(cast.analyst), village, checkins=[{"user_id": str(person), "venue_id": venue.external_id, "time": later}])
     assert serving.live(village) is None  # `village` is as it was before the batch
     serving.refresh_overlay(Dataset.objects.get(pk=village.pk))
-    venues, times = row(serving.live(village).scene().trails, person.number)
+    venues, times = row(serving.live(village).view().trails, person.number)
     assert (venues[-1], times[-1]) == (venue.number, int(later.timestamp()))
 
 

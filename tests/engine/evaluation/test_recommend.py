@@ -7,7 +7,7 @@ from locpromo.engine.evaluation.recommend_experiments import EXPERIMENTS, sweep_
 from locpromo.engine.evaluation.study import EvaluationRunner, Study
 from locpromo.engine.fitting import Training
 from locpromo.engine.network import SECONDS_PER_HOUR, Network
-from locpromo.engine.recommend import RECOMMENDERS, recommend_all
+from locpromo.engine.recommend import RECOMMENDERS, Query, recommend_all
 from locpromo.engine.report import Estimate, merge
 from locpromo.errors import Refusal
 
@@ -39,7 +39,7 @@ def cells(report):
 
 def test_figures_are_means_over_people_with_a_known_venue_new_to_them(split):
     training, network, cut = split
-    lists = recommend_all(RECOMMENDERS["lore"].train(training), np.arange(200), 50, unfiltered=True).venues
+    lists = recommend_all(RECOMMENDERS["lore"].train(training), np.arange(200), Query(k=50, unfiltered=True)).venues
     known, judged = set(training.network.venue), []
     for person in range(200):
         venues, times = network.venue[network.trail(person)], network.time[network.trail(person)]

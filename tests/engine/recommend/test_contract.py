@@ -10,7 +10,15 @@ import pytest
 from locpromo.engine import store
 from locpromo.engine.fitting import Training
 from locpromo.engine.network import Network
-from locpromo.engine.recommend import DEFAULT_RECOMMENDER, RECOMMENDERS, Filters, recommend_all, recommend_one
+from locpromo.engine.recommend import (
+    DEFAULT_RECOMMENDER,
+    RECOMMENDERS,
+    Filters,
+    Query,
+    recommend_all,
+    recommend_for,
+    recommend_one,
+)
 from locpromo.errors import Refusal
 
 DEGENERATE = {
@@ -29,7 +37,7 @@ def recipe(request):
 
 
 def everyone(model, k=10):
-    return recommend_all(model, np.arange(model.network.people), k, unfiltered=True)
+    return recommend_all(model, np.arange(model.network.people), Query(k=k, unfiltered=True))
 
 
 def assert_full_and_new(network, lists):
@@ -62,7 +70,7 @@ def test_one_persons_list_is_their_row_with_reasons(recipe, training):
     model = recipe.train(training)
     lists, network = everyone(model), model.network
     for person in range(0, network.people, 15):
-        picks = recommend_one(model, person, 10, unfiltered=True)
+        picks = recommend_for(model, Query(person, k=10, unfiltered=True))
         assert [pick.venue for pick in picks] == lists.venues[person].tolist()
         assert [pick.filled for pick in picks] == lists.filled[person].tolist()
         assert [pick.score for pick in picks] == pytest.approx(lists.scores[person], rel=1e-4)
@@ -106,7 +114,7 @@ def test_degenerate_networks_are_served(recipe, tiny, case, tmp_path):
     model = store.load(tmp_path)
     lists = everyone(model)
     assert_full_and_new(network, lists)
-    assert len(recommend_one(model, 0, 10, unfiltered=True)) == np.count_nonzero(lists.venues[0] >= 0)
+    assert len(recommend_for(model, Query(0, k=10, unfiltered=True))) == np.count_nonzero(lists.venues[0] >= 0)
 
 
 def test_a_town_on_the_antimeridian_is_served(recipe, village):

@@ -10,7 +10,7 @@ import pytest
 from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km
 from locpromo.engine.network import SECONDS_PER_DAY, Network
-from locpromo.engine.recommend import RECOMMENDERS, recommend_all, recommend_one
+from locpromo.engine.recommend import RECOMMENDERS, Query, recommend_all, recommend_for, recommend_one
 
 
 class Paper:
@@ -90,7 +90,7 @@ FACTORS = {
 
 def lists_of(name, network, k, **parameters):
     model = RECOMMENDERS[name].train(Training(network), **parameters)
-    return recommend_all(model, np.arange(network.people), k, unfiltered=True)
+    return recommend_all(model, np.arange(network.people), Query(k=k, unfiltered=True))
 
 
 @pytest.mark.parametrize("k", [2, 30])
@@ -125,7 +125,7 @@ def test_friends_who_all_live_at_the_same_place_count_fully(tiny):
 def test_lore_fills_with_the_sequence_then_friends_then_what_is_popular(tiny):
     sequence, friend, crowd = [(1, 0, 0), (1, 3, 1)], [(2, 0, 0), (2, 2, 100)], [(3, 4, 0), (4, 4, 0)]
     network = tiny([(0, 0, 0), *sequence, *friend, *crowd], people=5, venues=5, friends=[(0, 2)])
-    picks = recommend_one(RECOMMENDERS["lore"].train(Training(network)), 0, 5, unfiltered=True)
+    picks = recommend_for(RECOMMENDERS["lore"].train(Training(network)), Query(0, k=5, unfiltered=True))
     assert [(pick.venue, pick.reason, pick.because_of) for pick in picks] == [
         (3, "People come here after {venue}.", 0),
         (2, "A friend has been here.", None),

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km, to_points
 from locpromo.engine.network import Network
-from locpromo.engine.recommend import RECOMMENDERS, Filters, recommend_one
+from locpromo.engine.recommend import RECOMMENDERS, Filters, Query, recommend_all, recommend_one
 from locpromo.errors import Refusal
 
 LAT, LON = st.floats(49.8, 50.2), st.floats(179.8, 180.2).map(lambda lon: (lon + 180) % 360 - 180)
@@ -63,6 +63,13 @@ def test_a_point_alone_keeps_personal_entries_close_and_the_list_full(model):
     assert len(picks) == 100
     assert km[picks[0].venue] <= 10
     assert all(km[pick.venue] <= 10 or "near this point" in pick.reason for pick in picks)
+
+
+@pytest.mark.parametrize("filters", [Filters("bar"), Filters(near=(50.1, 180)), Filters(near=(50, 180), within_km=4)])
+def test_a_query_for_many_gives_each_their_own_answer(model, filters):
+    lists = recommend_all(model, np.arange(60), Query(k=5, filters=filters))
+    singly = [[pick.venue for pick in recommend_one(model, person, 5, filters=filters)] for person in range(60)]
+    assert lists.venues.tolist() == singly
 
 
 def test_an_unknown_category_matches_nothing(model):

@@ -10,27 +10,22 @@ from scipy.special import logsumexp
 from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km
 from locpromo.engine.network import SECONDS_PER_DAY, Network
-from locpromo.engine.recommend import RECOMMENDERS, recommend_all, recommend_one
-from locpromo.engine.recommend.discoveries import find_discoveries
+from locpromo.engine.recommend import RECOMMENDERS, Query, recommend_all, recommend_for, recommend_one
+from locpromo.engine.recommend.ground_truth import find_ground_truth
 from locpromo.engine.recommend.learned import ranker
-from locpromo.engine.recommend.learned.candidates import fit_knowledge
-from locpromo.engine.recommend.learned.companions import WINDOW
+from locpromo.engine.recommend.learned.candidates import fit_ranker_features
+from locpromo.engine.recommend.learned.covisitation import WINDOW_PLACES
 from locpromo.engine.recommend.learned.features import FEATURES
-from locpromo.engine.recommend.learned.model import Learned
-from locpromo.engine.recommend.lists import plain_request
+from locpromo.engine.recommend.learned.model import candidates_as_fitted
+from locpromo.engine.recommend.lists import compile_query
 
 LEARNED = RECOMMENDERS["learned"]
 
 
-def candidates(knowledge, person):
-    request = plain_request(knowledge.network, knowledge.homes, knowledge.atlas)
-    return knowledge.candidates(request, np.array([person]))
-
-
 def test_it_beats_popularity_and_lore_on_the_later_part_of_a_generated_city(city, training):
-    found = find_discoveries(training.network, city, city.time_at(0.6))
+    truth = find_ground_truth(training.network, city, city.time_at(0.6))
     learned, *others = (
-        found.hits(recommend_all(RECOMMENDERS[name].train(training), found.people, 10).venues).mean()
+        truth.hits(recommend_all(RECOMMENDERS[name].train(training), truth.people, Query(k=10)).venues).mean()
         for name in ("learned", "popular", "lore")
     )
     assert "Fallback" not in LEARNED.train(training).facts()
@@ -39,16 +34,16 @@ def test_it_beats_popularity_and_lore_on_the_later_part_of_a_generated_city(city
 
 def test_features_equal_their_definitions(village):
     network = Network.build(**village(4))
-    knowledge, person = fit_knowledge(Training(network)), 0
+    training, person = Training(network), 0
     trails = [network.venue[network.trail(someone)].tolist() for someone in range(network.people)]
     trail, times, friends = trails[person], network.time[network.trail(person)], network.friends[[person]].indices
     places, category = sorted(set(trail)), network.categories.indices
     fading = np.exp((times - times[-1]) / (30 * SECONDS_PER_DAY))
-    freshness = np.sqrt([fading[np.equal(trail, place)].sum() for place in places])
+    lately = np.sqrt([fading[np.equal(trail, place)].sum() for place in places])
     waits = np.r_[3 * SECONDS_PER_DAY, np.minimum(np.diff(times) + 1, 3 * SECONDS_PER_DAY)]
     stay = [waits[np.equal(trail, place)].sum() for place in places]
-    chain = recommend_all(RECOMMENDERS["amc"].train(Training(network)), np.array([person]), 30)
-    _, venues, features = candidates(knowledge, person)
+    chain = recommend_all(RECOMMENDERS["amc"].train(Training(network)), np.array([person]), Query(k=30))
+    _, venues, features = candidates_as_fitted(training, np.array([person]))
     assert set(venues) == set(network.venue) - set(places)
     for venue, values in zip(venues, features, strict=True):
         km = distances_km(network.points[places], network.points[venue])
@@ -61,10 +56,10 @@ def test_features_equal_their_definitions(village):
             "sequence": chain.scores[chain.venues == venue].sum(),
             "friends": len(went),
             "friends_alike": sum((len(w & set(places)) + 0.3) ** 2 / (len(w) + 3) / len(places) for w in went),
-            "companion": knowledge.companions.toarray()[places, venue].mean(),
+            "covisit": training.once(fit_ranker_features).covisitation.toarray()[places, venue].mean(),
             "category_share": np.mean(category[places] == category[venue]),
             "within_block": np.mean(1 / (1 + (km / 0.3) ** 2)),
-            "lately_district": np.average(1 / (1 + (km / 3) ** 2), weights=freshness),
+            "lately_district": np.average(1 / (1 + (km / 3) ** 2), weights=lately),
             "stay_region": np.average(1 / (1 + (km / 30) ** 2), weights=stay),
             "nearest_km": km.min(),
             "latest_km": km[places.index(trail[-1])],
@@ -76,7 +71,7 @@ def test_features_equal_their_definitions(village):
         assert {name: values[FEATURES.index(name)] for name in expected} == pytest.approx(expected, rel=1e-4)
 
 
-def test_companions_equal_a_literal_walk(village):
+def test_covisitation_equals_a_literal_walk(village):
     network = Network.build(**village(5, people=8, venues=50, checkins=400))
     walked, totals = np.zeros((50, 50)), np.full(50, 0.5)
     for person in range(network.people):
@@ -84,8 +79,9 @@ def test_companions_equal_a_literal_walk(village):
         weight = 1 / math.sqrt(len(places) + 1)
         totals[places] += weight
         for (i, a), (j, b) in permutations(enumerate(places), 2):
-            walked[a, b] += weight / (1 + abs(i - j) / WINDOW) * (abs(i - j) <= WINDOW)
-    assert fit_knowledge(Training(network)).companions.toarray() == pytest.approx(walked / totals[:, None], rel=1e-5)
+            walked[a, b] += weight / (1 + abs(i - j) / WINDOW_PLACES) * (abs(i - j) <= WINDOW_PLACES)
+    covisitation = fit_ranker_features(Training(network)).covisitation
+    assert covisitation.toarray() == pytest.approx(walked / totals[:, None], rel=1e-5)
 
 
 def test_the_choice_model_reaches_the_optimum_of_its_loss():
@@ -104,7 +100,7 @@ def test_the_choice_model_reaches_the_optimum_of_its_loss():
 
 def test_contributions_add_up_to_the_differences_in_score(training):
     model = LEARNED.train(training)
-    features = candidates(model.knowledge, model.network.person[0]).features
+    features = candidates_as_fitted(training, model.network.person[:1].astype(np.int64)).features
     scores = model.ranker.scores(features)
     assert model.ranker.contributions(features).sum(axis=1) == pytest.approx(scores - scores.mean(), abs=1e-4)
 
@@ -116,7 +112,7 @@ def test_contributions_add_up_to_the_differences_in_score(training):
         ("within_block", "m from {venue}"),
         ("friends", "been here"),
         ("sequence", "after {venue}"),
-        ("companion", "the same places"),
+        ("covisit", "the same places"),
         ("category_share", "kind of place"),
     ],
 )
@@ -125,10 +121,21 @@ def test_the_reason_names_what_the_ranker_really_uses(training, feature, words):
     forest = model.ranker.forest
     bare = replace(forest, leaf_values=0 * forest.leaf_values, shifts=0 * forest.shifts)
     weights, crossed = np.equal(FEATURES, feature).astype(np.float32), 0 * model.ranker.cross_weights
-    single_minded = Learned(model.knowledge, ranker.Ranker(model.ranker.scaling, weights, crossed, bare), {})
+    single_minded = replace(model, ranker=ranker.Ranker(model.ranker.scaling, weights, crossed, bare))
     reason = recommend_one(single_minded, int(np.diff(model.network.friends.indptr).argmax()), 1)[0].reason
     assert words in reason
     assert ", and" not in reason
+
+
+def test_a_later_time_lengthens_the_absence_and_an_earlier_one_changes_nothing(training):
+    model, network = LEARNED.train(training), training.network
+
+    def days_away(time):
+        candidates = model.features.candidates(compile_query(model, Query(int(network.person[0]), time=time)))
+        return candidates.features[0, FEATURES.index("away_days")]
+
+    assert days_away(network.now + 9 * SECONDS_PER_DAY) == pytest.approx(days_away(None) + 9)
+    assert days_away(network.start) == days_away(None)
 
 
 def test_thin_data_falls_back_to_the_model_that_validates_best(tiny):
@@ -139,7 +146,7 @@ def test_thin_data_falls_back_to_the_model_that_validates_best(tiny):
     later = [(33, 38, 9050 + hour) for hour in range(100)]
     model = LEARNED.train(Training(tiny(past + own + fashion + later, people=34, venues=40)))
     assert "so Trending stands in" in model.facts()["Fallback"]
-    assert recommend_one(model, 25, 1, unfiltered=True)[0].venue == 39
+    assert recommend_for(model, Query(25, k=1, unfiltered=True))[0].venue == 39
 
 
 def test_with_nothing_to_validate_on_lore_stands_in(tiny):

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from locpromo.engine import store
 from locpromo.engine.fitting import Training
 from locpromo.engine.network import SECONDS_PER_HOUR, Network
-from locpromo.engine.recommend import RECOMMENDERS, LiveOverlay, recommend_all, recommend_one
-from locpromo.engine.recommend.lists import BLOCK
-from locpromo.engine.recommend.rows import row
+from locpromo.engine.recommend import RECOMMENDERS, LiveOverlay, Query, recommend_all, recommend_for, recommend_one
+from locpromo.engine.recommend.lists import PEOPLE_PER_BLOCK
+from locpromo.engine.recommend.sparse_rows import row
 from locpromo.engine.recommend.transitions import fit_transitions
 from locpromo.errors import Refusal
 from tests.support import PATIENCE
@@ -71,8 +71,8 @@ def test_lore_scores_as_if_it_were_refitted_with_new_people_venues_and_friends(v
     live.remove_people([3])
     rebuilt = Network.build(**whole)
     lore, people = RECOMMENDERS["lore"], np.arange(14)
-    ours = recommend_all(lore.train(Training(network)), people, 30, live=live)
-    refitted = recommend_all(lore.train(Training(rebuilt.where(rebuilt.person != 3))), people, 30)
+    ours = recommend_all(lore.train(Training(network)), people, Query(k=30), live)
+    refitted = recommend_all(lore.train(Training(rebuilt.where(rebuilt.person != 3))), people, Query(k=30))
     assert ours.scores == pytest.approx(refitted.scores, rel=1e-12)
     assert np.array_equal(ours.venues[~ours.filled], refitted.venues[~refitted.filled])
     assert np.array_equal(np.sort(ours.venues), np.sort(refitted.venues))
@@ -87,7 +87,7 @@ def test_batches_from_several_threads_give_the_rebuilt_graph(tiny):
 
     def work(batch):
         feed(live, batch)
-        recommend_one(model, 0, 2, live=live)
+        recommend_for(model, Query(0, k=2), live)
 
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(work, np.array_split(checkins, 50)))
@@ -98,10 +98,10 @@ def test_batches_from_several_threads_give_the_rebuilt_graph(tiny):
 def test_a_venue_drops_out_once_visited(training, name):
     model, network = RECOMMENDERS[name].train(training), training.network
     live, person = LiveOverlay(network), int(network.person[0])
-    assert recommend_one(model, person, 10, live=live) == recommend_one(model, person, 10)
+    assert recommend_for(model, Query(person, k=10), live) == recommend_one(model, person, 10)
     top = recommend_one(model, person, 1)[0].venue
     live.add_checkins([person], [top], [network.now + 60])
-    after = {pick.venue for pick in recommend_one(model, person, 100, live=live)}
+    after = {pick.venue for pick in recommend_for(model, Query(person, k=100), live)}
     assert len(after - {top}) == 100
 
 
@@ -114,7 +114,7 @@ def test_a_new_person_in_a_new_town_is_sent_where_others_went_next(training, nam
     live.add_venues([-40, -40.001], [100, 100])
     live.add_friendships([first], [second])
     live.add_checkins([first, first, second], [cafe, bar, cafe], network.now + np.array([1, 2, 3]))
-    picks = {pick.venue: pick for pick in recommend_one(model, second, 100, live=live, claimed=[bar])}
+    picks = {pick.venue: pick for pick in recommend_for(model, Query(second, k=100, claimed=[bar]), live)}
     assert not picks[bar].filled
     assert cafe not in picks
 
@@ -124,13 +124,13 @@ def test_lists_made_on_several_threads_are_those_made_one_by_one(name, training)
     model, network = RECOMMENDERS[name].train(training), training.network
     live, some = LiveOverlay(network), np.flatnonzero(network.active)[:20]
     live.add_checkins(some, np.arange(20), network.now + np.arange(20))
-    people, made = np.tile(some, BLOCK // 5), []
-    caller = Thread(target=lambda: made.append(recommend_all(model, people, 5, live=live)), daemon=True)
+    people, made = np.tile(some, PEOPLE_PER_BLOCK // 5), []
+    caller = Thread(target=lambda: made.append(recommend_all(model, people, Query(k=5), live)), daemon=True)
     caller.start()
     caller.join(PATIENCE)
     assert made, "it is waiting for itself"
-    singly = [[pick.venue for pick in recommend_one(model, person, 5, live=live)] for person in some]
-    assert made[0].venues.tolist() == singly * (BLOCK // 5)
+    singly = [[pick.venue for pick in recommend_for(model, Query(person, k=5), live)] for person in some]
+    assert made[0].venues.tolist() == singly * (PEOPLE_PER_BLOCK // 5)
 
 
 def test_a_learned_list_moves_towards_the_newest_checkins(training):
@@ -139,7 +139,7 @@ def test_a_learned_list_moves_towards_the_newest_checkins(training):
     northern = visited[np.argsort(-network.lat[visited])[:6]]
     people, live = np.flatnonzero(network.active)[:40], LiveOverlay(network)
     live.add_checkins(np.repeat(people, 6), np.tile(northern, 40), network.now + np.arange(240))
-    before, after = (recommend_all(model, people, 10, live=state).venues for state in (None, live))
+    before, after = (recommend_all(model, people, Query(k=10), state).venues for state in (None, live))
     assert network.lat[after].mean() > network.lat[before].mean()
 
 
@@ -147,4 +147,4 @@ def test_a_checkin_at_an_unknown_venue_is_refused_and_changes_nothing(tiny):
     live = LiveOverlay(tiny([]))
     with pytest.raises(Refusal, match="known venue"):
         feed(live, [(0, 1, 0), (0, 4, 0)])
-    assert entries(live.scene().trails, 1) == [[[], []]]
+    assert entries(live.view().trails, 1) == [[[], []]]

@@ -7,7 +7,15 @@ import pytest
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.network import SECONDS_PER_HOUR, Network, ones_at
-from locpromo.engine.recommend import RECOMMENDERS, Filters, LiveOverlay, recommend_all, recommend_one
+from locpromo.engine.recommend import (
+    RECOMMENDERS,
+    Filters,
+    LiveOverlay,
+    Query,
+    recommend_all,
+    recommend_for,
+    recommend_one,
+)
 
 HOME, BAR, QUIET, KNOWN, SHOP = range(5)
 
@@ -43,18 +51,18 @@ def street():
     return RECOMMENDERS["lore"].train(Training(network))
 
 
-def listed(model, person=None, **options):
-    return {pick.venue for pick in recommend_one(model, person, 100, **options)}
+def listed(model, person=None, live=None, **options):
+    return {pick.venue for pick in recommend_for(model, Query(person, k=100, **options), live)}
 
 
 @pytest.mark.parametrize("name", RECOMMENDERS)
 def test_lists_are_full_of_what_may_be_shown(with_homes, name):
     training, allowed = with_homes
     model, people = RECOMMENDERS[name].train(training), np.arange(-1, training.network.people)
-    lists = recommend_all(model, people, 20).venues
+    lists = recommend_all(model, people, Query(k=20)).venues
     assert (lists >= 0).all()
     assert allowed[lists].all()
-    assert not allowed[recommend_all(model, people, 20, unfiltered=True).venues].all()
+    assert not allowed[recommend_all(model, people, Query(k=20, unfiltered=True)).venues].all()
     for person in people[::20]:
         picks = recommend_one(model, person, 20)
         assert [pick.venue for pick in picks] == lists[person + 1].tolist()
@@ -73,7 +81,7 @@ def test_an_owner_vouches_for_a_quiet_venue_but_not_for_a_home(street):
 
 def test_a_reason_does_not_name_a_home(street):
     reason = "People come here after {}, and a friend has been here."
-    pick, papers = (recommend_one(street, 5, 1, unfiltered=unfiltered)[0] for unfiltered in (False, True))
+    pick, papers = (recommend_for(street, Query(5, k=1, unfiltered=unfiltered))[0] for unfiltered in (False, True))
     assert (pick.venue, pick.reason, pick.because_of) == (KNOWN, reason.format("a place of theirs"), None)
     assert (papers.reason, papers.because_of) == (reason.format("{venue}"), HOME)
 
@@ -110,7 +118,7 @@ def test_a_category_that_came_after_training_filters_like_any_other(training, na
     live.categorise(venues, venues, ["Crêperie", "Crêperie", "CREPERIE", "Crêperie"])
 
     def matching(category, who=person):
-        return [pick.venue for pick in recommend_one(model, who, 10, filters=Filters(category), live=live)]
+        return [pick.venue for pick in recommend_for(model, Query(who, k=10, filters=Filters(category)), live)]
 
     assert set(matching("Crêperie")) == {busy, quiet}
     assert matching("CREPERIE") == [network.venues]

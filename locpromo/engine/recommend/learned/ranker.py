@@ -15,11 +15,13 @@ from locpromo.engine.trees import Examples, Forest, fit_forest
 TRAIT_NAMES = ("places", "away_days", "span_days", "mainstream", "pace")
 TEMPERED_NAMES = (
     *("share", "share_lately", "share_week", "age_days", "visitor_activity", "visitor_distance"),
-    *("lately_block", "lately_district", "latest_km", "home_km", "companion", "category_lift", "friends_alike"),
+    *("lately_block", "lately_district", "latest_km", "home_km", "covisit", "category_lift", "friends_alike"),
 )
 TRAITS, TEMPERED = ([FEATURES.index(name) for name in names] for names in (TRAIT_NAMES, TEMPERED_NAMES))
 CROSS_SCALE = 0.4  # so that the ridge holds products back more than plain terms
 RIDGE = 100.0
+SCALING_ROWS = 20_000  # at most, to standardise the features
+DEVIATION_FLOOR = 0.01  # keeps a constant feature finite
 NEWTON_STEPS = 6
 TREES = 100
 TREE_PARAMETERS = {
@@ -44,10 +46,11 @@ class Ranker:
     forest: Forest
 
     def scores(self, features: np.ndarray) -> np.ndarray:
+        """Score (rows, features), as (rows,)."""
         return self._linear_terms(features).sum(axis=1) + self.forest.predict(features)
 
     def contributions(self, features: np.ndarray) -> np.ndarray:
-        """(rows, features) What each feature adds to a row's score, beyond the mean of these rows."""
+        """Work out what each of (rows, features) adds to its row's score, beyond the mean of these rows."""
         added = self._linear_terms(features) + self.forest.contributions(features)
         return added - added.mean(axis=0)
 
@@ -61,11 +64,14 @@ class Ranker:
 
 
 def fit_ranker(features: np.ndarray, labels: np.ndarray, groups: np.ndarray, seed: int) -> Ranker:
-    """`groups` holds the sizes of the runs of rows that compete. Each has a true label."""
-    sample = features[:: len(features) // 20_000 + 1]
+    """Fit the linear part and then the trees, to (rows, features) and (rows,) bool labels.
+
+    `groups` holds the sizes of the runs of rows that compete. Each has a true label.
+    """
+    sample = features[:: len(features) // SCALING_ROWS + 1]
     floors = np.array([np.median(column[column > 0]) if column.any() else 1 for column in sample.T], np.float32)
     logs = np.log(sample + floors)
-    scaling = np.array([floors, logs.mean(axis=0), logs.std(axis=0) + 0.01])
+    scaling = np.array([floors, logs.mean(axis=0), logs.std(axis=0) + DEVIATION_FLOOR])
     logs = _standard_logs(features, scaling)
     inputs = np.hstack([logs, *(CROSS_SCALE * logs[:, [trait]] * logs[:, TEMPERED] for trait in TRAITS)])
     weights = fit_choice_model(inputs, labels, groups)
@@ -76,9 +82,10 @@ def fit_ranker(features: np.ndarray, labels: np.ndarray, groups: np.ndarray, see
 
 
 def fit_choice_model(inputs: np.ndarray, chosen: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """A ridge-penalised softmax within each group, by Newton's method.
+    """Fit (inputs,) weights of a ridge-penalised softmax within each group of (rows, inputs), by Newton's method.
 
     A group weighs the square root of its number of choices, so that the busiest people do not decide it all.
+    scikit-learn has no such conditional logit.
     """
     starts, group = np.cumsum(groups) - groups, np.repeat(np.arange(len(groups)), groups)
     importance = np.sqrt(np.bincount(group, chosen)).astype(np.float32)
@@ -101,14 +108,15 @@ def fit_choice_model(inputs: np.ndarray, chosen: np.ndarray, groups: np.ndarray)
         step = np.linalg.solve(curvature, observed - expected.sum(axis=0) - RIDGE * weights)
         for halvings in range(10):
             tried = (weights + step / 2**halvings).astype(np.float32)
-            if (outcome := loss_and_chances(tried))[0] < loss:
-                weights, (loss, chances) = tried, outcome
+            if (trial := loss_and_chances(tried))[0] < loss:
+                weights, (loss, chances) = tried, trial
                 break
     return weights
 
 
 def _standard_logs(features: np.ndarray, scaling: np.ndarray) -> np.ndarray:
-    logs = np.log(features + scaling[0])
-    logs -= scaling[1]
-    logs /= scaling[2]
+    floors, means, deviations = scaling
+    logs = np.log(features + floors)
+    logs -= means
+    logs /= deviations
     return logs

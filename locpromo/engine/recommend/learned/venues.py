@@ -2,12 +2,21 @@
 
 import numpy as np
 
+from locpromo.engine.activity import popularity, recency
 from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.records import column_names, record_type
 
 AREAS_KM = {"block": 0.4, "district": 2.0, "region": 20.0}  # the sides of the cells that surround a venue
 AREA_MEASURES = ("share", "trend", "days_per_visitor", "standing")
-# Shares are per thousand of the network's total, so that they mean the same at every cut.
+PER_THOUSAND = 1000  # shares are of the network's total, so that they mean the same at every cut
+WEEK_SECONDS, MONTH_SECONDS, SEASON_SECONDS = (days * SECONDS_PER_DAY for days in (7, 30, 120))
+LATELY_MEMORY, SETTLED_MEMORY = 1 / 3, 1.0  # ages here are the share of first visits that came later
+EVENT_DAYS = 3
+HOME_SCALE_KM = 0.3
+# Smoothing, so that a ratio stays moderate where little is known.
+PRIOR_KNOWN_SHARE = 0.15  # of first visits, added to those made since a venue's first
+PRIOR_RECENT_VISITORS = 0.3  # of one imaginary visitor
+PRIOR_AREA_SHARE = 0.3  # per thousand
 VENUE_BLOCK = record_type(
     "visitors",
     "share",  # of first visits
@@ -36,14 +45,8 @@ VENUE_BLOCK = record_type(
 VENUE_FEATURES = column_names(VENUE_BLOCK)
 
 
-def first_visits(network: Network) -> np.ndarray:
-    """The positions of the check-ins that are a person's first at a venue, in the network's order."""
-    _, firsts = np.unique(network.person.astype(np.int64) * network.venues + network.venue, return_index=True)
-    return np.sort(firsts)
-
-
 def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-    """(venues,) records of VENUE_BLOCK, for a network with a check-in."""
+    """Make (venues,) VENUE_BLOCK records. `firsts` are the sorted positions of first visits."""
     times = np.clip(network.time, network.start, network.now)
     person, venue, time = network.person[firsts], network.venue[firsts], times[firsts]
     venues, starts = network.venues, network.trail_start
@@ -52,19 +55,20 @@ def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> 
     order = np.argsort(age)
     since[order] = np.searchsorted(age[order], age[order]) / len(age)
     joined, last_seen = times[starts[person]], times[starts[person + 1] - 1]
-    visitors, checkins = np.bincount(venue, minlength=venues), np.bincount(network.venue, minlength=venues)
-    periods = np.sort(venue.astype(np.int64) << 32 | (age // 3).astype(np.int64))
+    stayed = last_seen - joined > WEEK_SECONDS
+    visitors, checkins = network.visitor_counts, np.bincount(network.venue, minlength=venues)
+    periods = np.sort(venue.astype(np.int64) << 32 | (age // EVENT_DAYS).astype(np.int64))
     days = np.bincount(periods[np.diff(periods, prepend=-1) > 0] >> 32, minlength=venues)
     home_km = np.sqrt(sum((axis[homes[person]] - axis[venue]) ** 2 for axis in network.points.T))
 
     def total(weights: np.ndarray) -> np.ndarray:
         return np.bincount(venue, weights, venues)
 
-    def share(weights: np.ndarray) -> np.ndarray:
-        return 1000 * total(weights) / max(weights.sum(), 1e-9)
+    def share(by_venue: np.ndarray) -> np.ndarray:
+        return PER_THOUSAND * by_venue / max(by_venue.sum(), 1e-9)
 
     def mean(values: np.ndarray) -> np.ndarray:
-        """With one imaginary average visitor."""
+        """Average over each venue's visitors, and one imaginary average visitor."""
         return (total(values) + values.mean()) / (visitors + 1)
 
     def most(values: np.ndarray, at: np.ndarray = venue) -> np.ndarray:
@@ -77,21 +81,19 @@ def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> 
         ratios = (above @ categories + 1) / (below @ categories + 1)
         return categories @ ratios / np.maximum(np.diff(categories.indptr), 1)
 
-    month, start, seen = np.exp(-age / 30), network.start, np.maximum(visitors, 1)
+    month, start, seen = popularity(network, MONTH_SECONDS, newcomers=True), network.start, np.maximum(visitors, 1)
     columns = {
         "visitors": visitors,
-        "share": 1000 * visitors / len(venue),
-        "share_week": share(np.exp(-age / 7)),
+        "share": share(visitors),
+        "share_week": share(popularity(network, WEEK_SECONDS, newcomers=True)),
         "share_month": share(month),
-        "share_season": share(np.exp(-age / 120)),
-        "share_lately": share(np.exp(-3 * since)),
-        "share_settled": share((time - joined > 7 * SECONDS_PER_DAY) * np.exp(-since)),
-        "share_active": share(
-            (last_seen - joined > 7 * SECONDS_PER_DAY) * np.exp((last_seen - network.now) / (30 * SECONDS_PER_DAY))
-        ),
-        "share_days": 1000 * days / days.sum(),
-        "share_while_known": 1000 * visitors / len(venue) / (most(since) + 0.15),
-        "recent_part": (total(month) + 0.3) / (visitors + 1),
+        "share_season": share(popularity(network, SEASON_SECONDS, newcomers=True)),
+        "share_lately": share(total(recency(since, LATELY_MEMORY))),
+        "share_settled": share(total(np.where(time - joined > WEEK_SECONDS, recency(since, SETTLED_MEMORY), 0))),
+        "share_active": share(total(np.where(stayed, recency(network.now - last_seen, MONTH_SECONDS), 0))),
+        "share_days": share(days),
+        "share_while_known": share(visitors) / (most(since) + PRIOR_KNOWN_SHARE),
+        "recent_part": (month + PRIOR_RECENT_VISITORS) / (visitors + 1),
         "days_per_visitor": (days + 1) / (visitors + 1),
         "time_spread": np.sqrt(np.maximum(total(since**2) / seen - (total(since) / seen) ** 2, 0)),
         "age_days": most(age),
@@ -99,7 +101,7 @@ def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> 
         "visits_per_visitor": (checkins + 1) / (visitors + 1),
         "visitor_activity": mean(np.log(np.diff(network.visits.indptr)[person])),
         "visitor_first_stop": mean(np.arange(len(person)) - network.visits.indptr[person] < 2),
-        "visitor_distance": mean(np.log1p(home_km / 0.3)),
+        "visitor_distance": mean(np.log1p(home_km / HOME_SCALE_KM)),
         "category_loyalty": by_category(checkins, visitors),
         "category_size": by_category(visitors, np.minimum(visitors, 1)),
     }
@@ -110,10 +112,11 @@ def describe_venues(network: Network, homes: np.ndarray, firsts: np.ndarray) -> 
             name: sum(np.bincount(cell, columns[name])[cell] for cell in cells) / 2
             for name in ("share", "share_lately", "share_days")
         }
+        smoothed = {name: values + PRIOR_AREA_SHARE for name, values in around.items()}
         columns[f"{area}_share"] = around["share"]
-        columns[f"{area}_trend"] = (around["share_lately"] + 0.3) / (around["share"] + 0.3)
-        columns[f"{area}_days_per_visitor"] = (around["share_days"] + 0.3) / (around["share"] + 0.3)
-        columns[f"{area}_standing"] = columns["share_lately"] / (around["share_lately"] + 0.3)
+        columns[f"{area}_trend"] = smoothed["share_lately"] / smoothed["share"]
+        columns[f"{area}_days_per_visitor"] = smoothed["share_days"] / smoothed["share"]
+        columns[f"{area}_standing"] = columns["share_lately"] / smoothed["share_lately"]
     profiles = np.empty(venues, VENUE_BLOCK)
     for name in VENUE_FEATURES:
         profiles[name] = columns[name]

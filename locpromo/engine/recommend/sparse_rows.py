@@ -7,10 +7,10 @@ import scipy.sparse as sp
 
 from locpromo.engine.kernels import helper, kernel
 
-BEGIN, LENGTH, ROOM = range(3)
+BEGIN, LENGTH, ROOM = range(3)  # the columns of `spans`
 
 
-class Rows(NamedTuple):
+class SparseRows(NamedTuple):
     """A CSR layout that never changes, and the edited copies that stand in for some of its rows."""
 
     start: np.ndarray  # (rows + 1,)
@@ -22,16 +22,18 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, start: np.ndarray, keys: np.ndarray, values: np.ndarray) -> Self:
+        """View (rows + 1,) starts and (entries,) keys and values, with no row edited."""
         return cls(start, keys, values, np.zeros((0, 3), np.int64), keys[:0], values[:0])
 
     @classmethod
     def of_matrix(cls, matrix: sp.csr_array) -> Self:
+        """View a CSR array, whose column numbers become the keys."""
         return cls.of(matrix.indptr, matrix.indices, matrix.data)
 
 
 @kernel
-def row(rows: Rows, number: int) -> tuple[np.ndarray, np.ndarray]:
-    """A row's keys and values. Rows past the end are empty."""
+def row(rows: SparseRows, number: int) -> tuple[np.ndarray, np.ndarray]:
+    """Read a row's (entries,) keys and values. Rows past the end are empty."""
     if number < len(rows.spans) and rows.spans[number, ROOM]:
         begin = rows.spans[number, BEGIN]
         end = begin + rows.spans[number, LENGTH]
@@ -41,8 +43,15 @@ def row(rows: Rows, number: int) -> tuple[np.ndarray, np.ndarray]:
     return rows.keys[begin:end], rows.values[begin:end]
 
 
+@kernel
+def keys_of(rows: SparseRows, number: int) -> np.ndarray:
+    """Read a row's (entries,) keys alone."""
+    keys, _ = row(rows, np.int64(number))
+    return keys
+
+
 def grown(array: np.ndarray, length: int) -> np.ndarray:
-    """`array`, or a copy padded with zeros to at least `length`. Doubling keeps the cost per element constant."""
+    """Pad an array with zeros to at least `length`, if it is shorter. Doubling keeps the cost per element low."""
     if length <= len(array):
         return array
     larger = np.zeros((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)
@@ -50,10 +59,10 @@ def grown(array: np.ndarray, length: int) -> np.ndarray:
     return larger
 
 
-class Editor:
+class RowEditor:
     """Copies rows on their first edit, and finds them more room as they grow."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: SparseRows) -> None:
         self.rows = rows
         self._used = 0
 
@@ -80,7 +89,7 @@ class Editor:
 
 
 @helper
-def insert(rows: Rows, number: int, position: int, key: int, value: float) -> None:
+def insert(rows: SparseRows, number: int, position: int, key: int, value: float) -> None:
     """Put an entry into a reserved row."""
     begin = rows.spans[number, BEGIN]
     for at in range(begin + rows.spans[number, LENGTH], begin + position, -1):
@@ -90,7 +99,8 @@ def insert(rows: Rows, number: int, position: int, key: int, value: float) -> No
 
 
 @kernel
-def _relocate(rows: Rows, numbers: np.ndarray, room: np.ndarray, begin: int) -> None:
+def _relocate(rows: SparseRows, numbers: np.ndarray, room: np.ndarray, begin: int) -> None:
+    """Copy (rows,) rows into the edited arrays from `begin` on, each with its `room` in entries."""
     for index, number in enumerate(numbers):
         keys, values = row(rows, number)
         for at in range(len(keys)):
@@ -100,7 +110,8 @@ def _relocate(rows: Rows, numbers: np.ndarray, room: np.ndarray, begin: int) -> 
 
 
 @kernel
-def _count(rows: Rows, numbers: np.ndarray, keys: np.ndarray, changes: np.ndarray) -> None:
+def _count(rows: SparseRows, numbers: np.ndarray, keys: np.ndarray, changes: np.ndarray) -> None:
+    """Add (edits,) changes to the counts at their keys, in rows that have been reserved."""
     for index, number in enumerate(numbers):
         present, counts = row(rows, number)
         position = 0
