@@ -16,7 +16,7 @@ ALS_SAMPLE = 10_000
 
 
 def als_seconds(network: Network) -> tuple[float, str]:
-    """64 factors and 10 iterations, on all cores. Its ranking costs the same for each person, so a sample tells."""
+    """Time ALS's fit and top 10 for everyone, on all cores. Ranking costs the same for each, so a sample tells."""
     seen = sp.csr_matrix(network.visits > 0, dtype=np.float32)
     with threadpool_limits(1, "blas"):  # as implicit asks: it has threads of its own
         model = AlternatingLeastSquares(64, regularization=20, alpha=10, iterations=10, random_state=0)
@@ -24,12 +24,13 @@ def als_seconds(network: Network) -> tuple[float, str]:
     people = np.arange(min(network.people, ALS_SAMPLE))
     ranking, _ = best_of(lambda: model.recommend(people, seen[people], N=10))
     seconds = fitting + ranking * network.people / len(people)
-    return seconds, f"ALS {span(seconds)}" + f", ranking scaled from {ALS_SAMPLE:,} people" * (
-        network.people > ALS_SAMPLE
-    )
+    scaled = f", ranking scaled from {ALS_SAMPLE:,} people" if network.people > ALS_SAMPLE else ""
+    return seconds, f"ALS {span(seconds)}{scaled}"
 
 
 def lore(network: Network, als: tuple[float, str]) -> Iterator[Finding]:
+    """Time LORE's fit and top 10 for everyone, beside what `als_seconds` gave."""
+
     def everyone(network: Network) -> None:
         recommend_all(RECOMMENDERS["lore"].train(Training(network)), np.arange(network.people), Query(k=10))
 

@@ -37,10 +37,9 @@ class RecommendationsView(InDataset, APIView):
     @extend_schema(parameters=[PersonListSerializer], responses=SuggestionsSerializer)
     def get(self, request: Request, dataset: str) -> Response:
         """New venues for one person, as of their newest check-in."""
-        found, query = self.dataset, checked(PersonListSerializer, request.query_params)
-        run = run_to_serve(found)
-        person = Person.objects.filter(dataset=found, external_id=query.pop("user_id", "")).first()
-        results = suggest(dataset=found, run=run, person=person, **query)
+        query, run = checked(PersonListSerializer, request.query_params), run_to_serve(self.dataset)
+        person = Person.objects.filter(dataset=self.dataset, external_id=query.pop("user_id", "")).first()
+        results = suggest(dataset=self.dataset, run=run, person=person, **query)
         reply = {"newcomer": person is None, "inferred_ties": run.ties_are_inferred, "results": results}
         return Response(SuggestionsSerializer(reply).data)
 

@@ -44,6 +44,8 @@ class FilteredListSerializer(ListSerializer):
 
 @dataclass(frozen=True)
 class Suggestion:
+    """One entry of a list, with its venue and reason as pages show them."""
+
     rank: int
     venue: Venue
     score: float
@@ -63,25 +65,17 @@ def suggest(
     lon: float | None = None,
     **filters: Any,
 ) -> list[Suggestion]:
-    """One person's list, as of their newest check-in. No person is a newcomer."""
+    """List new venues for one person, as of their newest check-in, or for a newcomer if `person` is None."""
     if (lat is None) != (lon is None):
         raise Refusal("A point needs both a latitude and a longitude.")
     serving = load_with_fallback(run)
-    found = recommend_for(
-        serving.model(RECOMMEND, model),
-        Query(
-            person.number if person else None,
-            k=k,
-            filters=Filters(near=None if lat is None or lon is None else (lat, lon), **filters),
-            claimed=claimed_venues(dataset),
-            unfiltered=unfiltered,
-        ),
-        serving.live(dataset),
-    )
-    numbers = {number for entry in found for number in (entry.venue, entry.because_of) if number is not None}
+    wanted = Filters(near=None if lat is None or lon is None else (lat, lon), **filters)
+    query = Query(person.number if person else None, k, wanted, claimed=claimed_venues(dataset), unfiltered=unfiltered)
+    entries = recommend_for(serving.model(RECOMMEND, model), query, serving.live(dataset))
+    numbers = {number for entry in entries for number in (entry.venue, entry.because_of) if number is not None}
     venues = {v.number: v for v in Venue.objects.filter(dataset=dataset, pk__in=map(dataset.key, numbers))}
     suggestions = []
-    for rank, entry in enumerate(found, 1):
+    for rank, entry in enumerate(entries, 1):
         reason = entry.reason
         if entry.because_of is not None:
             reason = reason.replace("{venue}", str(venues[entry.because_of]))
@@ -96,13 +90,14 @@ def claimed_venues(dataset: Dataset) -> np.ndarray:
 
 
 def as_table(person: Person | None, suggestions: list[Suggestion]) -> pl.DataFrame:
+    """Lay out one list as the command prints it."""
     user_id = person.external_id if person else None
     listed = [(user_id, s.rank, s.venue.external_id, s.score, s.filled, s.venue.name, s.reason) for s in suggestions]
     return pl.DataFrame(listed, ["user_id", "rank", "venue_id", "score", "filled", "name", "reason"], orient="row")
 
 
 def named_lists(dataset: Dataset, people: np.ndarray, lists: Lists) -> pl.DataFrame:
-    """With the user's own ids, and without anyone who was erased while the lists were made."""
+    """Lay out lists under the data's own ids, without anyone who was erased while they were made."""
     person, place = np.nonzero(lists.venues >= 0)
     return pl.DataFrame(
         {

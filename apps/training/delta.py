@@ -1,7 +1,7 @@
 """What a data set has gained, corrected or lost since a version of it, on its way to the engine."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -12,12 +12,35 @@ from apps.datasets.models import CheckIn, Dataset, Friendship, Row, Venue
 from apps.datasets.tombstones import erased_numbers
 from locpromo.engine.network import Network
 from locpromo.engine.recommend import LiveOverlay
+from locpromo.engine.store import stored
 
-Delta = dict[str, list[Any]]  # arrays, and a list of names
+
+@stored("delta")
+@dataclass(frozen=True, eq=False)
+class Delta:
+    """Each field holds the columns that one method of `LiveOverlay` takes, in its order."""
+
+    new_venues: list[np.ndarray]  # lat, lon
+    moved_venues: list[np.ndarray]  # venue, lat, lon
+    categories: tuple[np.ndarray, np.ndarray, list[str]]  # the venues described, then their (venue, name) pairs
+    friendships: list[np.ndarray]  # person, friend
+    checkins: list[np.ndarray]  # person, venue, seconds
+    erased_people: np.ndarray
+
+    def apply_to(self, live: LiveOverlay) -> LiveOverlay:
+        """Feed an overlay with these changes, and return it."""
+        with live.lock:
+            live.add_venues(*self.new_venues)
+            live.move_venues(*self.moved_venues)
+            live.categorise(*self.categories)
+            live.add_friendships(*self.friendships)
+            live.add_checkins(*self.checkins)
+            live.remove_people(self.erased_people)
+        return live
 
 
 def read_delta(dataset: Dataset, network: Network, version: int, high_water_marks: Mapping[str, int]) -> Delta:
-    """What came after a version with these marks, and who was erased, as columns."""
+    """Read what came after a version with these high-water marks, and who was erased."""
 
     def columns(model: type[Row], *names: str) -> list[np.ndarray]:
         return _arrays(rows.read(model, dataset, *names, since=high_water_marks), *names)
@@ -32,25 +55,14 @@ def read_delta(dataset: Dataset, network: Network, version: int, high_water_mark
     corrected = rows.corrected_venues(dataset, "lat", "lon", "categories", since=version)
     described = pl.concat([new, corrected]).unique("number", keep="last")
     kinds = described.explode("categories").drop_nulls("categories")
-    return {
-        "venues": _arrays(new, "lat", "lon"),
-        "moves": _arrays(corrected, "number", "lat", "lon"),
-        "categories": [described["number"].to_numpy(), kinds["number"].to_numpy(), kinds["categories"].to_list()],
-        "friendships": list(np.hstack([columns(Friendship, "person", "friend"), pairs.T])),
-        "checkins": checkins,
-        "erased": [erased_numbers(dataset)],
-    }
-
-
-def apply_delta(live: LiveOverlay, delta: Delta) -> LiveOverlay:
-    with live.lock:
-        live.add_venues(*delta["venues"])
-        live.move_venues(*delta["moves"])
-        live.categorise(*delta["categories"])
-        live.add_friendships(*delta["friendships"])
-        live.add_checkins(*delta["checkins"])
-        live.remove_people(*delta["erased"])
-    return live
+    return Delta(
+        new_venues=_arrays(new, "lat", "lon"),
+        moved_venues=_arrays(corrected, "number", "lat", "lon"),
+        categories=(described["number"].to_numpy(), kinds["number"].to_numpy(), kinds["categories"].to_list()),
+        friendships=list(np.hstack([columns(Friendship, "person", "friend"), pairs.T])),
+        checkins=checkins,
+        erased_people=erased_numbers(dataset),
+    )
 
 
 def _arrays(frame: pl.DataFrame, *names: str) -> list[np.ndarray]:

@@ -99,12 +99,14 @@ def recommend(
             services.FilteredListSerializer, terminal.given(k=k, model=model, unfiltered=unfiltered) | filters
         )
         if everyone:
-            table = jobs.take_lists(terminal.run(jobs.start_lists(dataset=dataset, user=None, **query)))
+            table = jobs.take_lists(
+                terminal.run(jobs.start_lists(dataset=dataset, user=None, foreground=True, **query))
+            )
         else:
             person = None if user_id is None else with_id(Person, dataset, user_id)
-            found = services.suggest(dataset=dataset, run=run_to_serve(dataset), person=person, **query)
-            table = services.as_table(person, found)
-            if len(found) < k and not unfiltered:
+            suggestions = services.suggest(dataset=dataset, run=run_to_serve(dataset), person=person, **query)
+            table = services.as_table(person, suggestions)
+            if len(suggestions) < k and not unfiltered:
                 terminal.say(f"Too few venues match for a list of {k}. {services.LEFT_OUT}")
         terminal.say(*_caveats(dataset))
     terminal.show(table, form)

@@ -31,23 +31,29 @@ class SparseRows(NamedTuple):
         return cls.of(matrix.indptr, matrix.indices, matrix.data)
 
 
+@helper
+def _locate(rows: SparseRows, number: int) -> tuple[bool, int, int]:
+    """Tell whether a row has been edited, and where its entries begin and end. Rows past the end are empty."""
+    if number < len(rows.spans) and rows.spans[number, ROOM]:
+        return True, rows.spans[number, BEGIN], rows.spans[number, BEGIN] + rows.spans[number, LENGTH]
+    last = len(rows.start) - 1
+    return False, rows.start[min(number, last)], rows.start[min(number + 1, last)]
+
+
 @kernel
 def row(rows: SparseRows, number: int) -> tuple[np.ndarray, np.ndarray]:
-    """Read a row's (entries,) keys and values. Rows past the end are empty."""
-    if number < len(rows.spans) and rows.spans[number, ROOM]:
-        begin = rows.spans[number, BEGIN]
-        end = begin + rows.spans[number, LENGTH]
+    """Read a row's (entries,) keys and values."""
+    edited, begin, end = _locate(rows, number)
+    if edited:
         return rows.edited_keys[begin:end], rows.edited_values[begin:end]
-    last = len(rows.start) - 1
-    begin, end = rows.start[min(number, last)], rows.start[min(number + 1, last)]
     return rows.keys[begin:end], rows.values[begin:end]
 
 
 @kernel
 def keys_of(rows: SparseRows, number: int) -> np.ndarray:
     """Read a row's (entries,) keys alone."""
-    keys, _ = row(rows, np.int64(number))
-    return keys
+    edited, begin, end = _locate(rows, number)
+    return rows.edited_keys[begin:end] if edited else rows.keys[begin:end]
 
 
 def grown(array: np.ndarray, length: int) -> np.ndarray:

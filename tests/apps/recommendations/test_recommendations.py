@@ -18,7 +18,7 @@ PHONE = "+33612345678"
 
 
 @pytest.fixture(scope="module")
-def street(site):
+def street(database):
     """Anna has been everywhere but the shop, and her friend only to her home."""
     kinds = {"home": ["Home (private)"], "bar": ["Bar"], "quiet": [], "shop": ["Home Goods Store"], "flats": ["condo"]}
     venues = [(name, 1, 1 + at / 1000, f"The {name}", kinds[name]) for at, name in enumerate(kinds)]
@@ -40,6 +40,7 @@ def for_everyone(client, dataset, **options):
     return set(lists.filter(user_id=PHONE)["venue_id"])
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("model", ["learned", "lore"])
 def test_nobodys_home_is_recommended_or_named(api, cast, street, model):
     client = api(cast.analyst)
@@ -49,6 +50,7 @@ def test_nobodys_home_is_recommended_or_named(api, cast, street, model):
     assert for_everyone(client, street, model=model) == {"bar", "shop"}
 
 
+@pytest.mark.quick
 def test_an_approved_owner_shows_a_quiet_venue_to_be_public(api, cast, street):
     client = api(cast.analyst)
     claim = claims.ask_for(owner=cast.rival, venue=Venue.objects.get(dataset=street, external_id="quiet"))
@@ -73,6 +75,7 @@ def test_analysts_can_ask_for_every_venue(api, visit, cast, site, street):
     assert refused.status_code in (403, 404)
 
 
+@pytest.mark.quick
 def test_lists_from_the_page_keep_ids_as_they_are_and_hold_no_formula(visit, cast, street):
     visit(cast.analyst).post(f"/datasets/{street}/recommend/")
     job = succeeded(Job.objects.filter(dataset=street).latest("pk"))
@@ -82,12 +85,14 @@ def test_lists_from_the_page_keep_ids_as_they_are_and_hold_no_formula(visit, cas
     assert b"<f>" not in book.read("xl/worksheets/sheet1.xml")
 
 
+@pytest.mark.quick
 def test_lists_for_everyone_before_training_lead_to_the_models(api, visit, cast, name):
     api(cast.analyst).post("/api/v1/datasets/", {"name": name})
     reply = visit(cast.analyst).post(f"/datasets/{name}/recommend/", headers={"X-Form-Script": "1"}).json()
     assert "Train" in visit(cast.analyst).get(reply["next_step"][1]).text
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("query", "words"),
     [
@@ -98,3 +103,18 @@ def test_lists_for_everyone_before_training_lead_to_the_models(api, visit, cast,
 )
 def test_the_page_says_what_is_wrong_in_its_own_words(visit, cast, street, query, words):
     assert words in visit(cast.analyst).get(f"/datasets/{street}/newcomer/", query).text
+
+
+@pytest.mark.quick
+def test_a_filter_that_is_changed_on_the_page_is_refused_at_its_field(visit, cast, street):
+    reply = visit(cast.analyst).get(
+        f"/datasets/{street}/newcomer/", {"lat": 95, "lon": 0}, headers={"HX-Request": "true"}
+    )
+    assert reply.json()["fields"] == {"lat": "It must be at most 90."}
+
+
+@pytest.mark.quick
+def test_the_filters_show_what_the_address_holds(visit, cast, street):
+    page = Person.objects.get(dataset=street, external_id=PHONE).get_absolute_url()
+    text = visit(cast.analyst).get(page, {"k": 20, "within_km": 5, "model": "lore"}).text
+    assert all(f'<option value="{value}" selected>' in text for value in (20, 5, "lore"))
