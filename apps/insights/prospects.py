@@ -13,7 +13,7 @@ from locpromo.engine import audience
 from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.influence import Site
 from locpromo.engine.network import Network
-from locpromo.engine.recommend import LiveOverlay, recommend_all
+from locpromo.engine.recommend import LiveOverlay, Query, recommend_all
 from locpromo.engine.seeding.pools import find_pool, people_mask
 
 MAX_CANDIDATES = 1500  # the people for whom lists are made: those seen closest to the venue
@@ -40,7 +40,7 @@ def find_prospects(venue: Venue) -> Prospects:
     if len(erased):
         live = LiveOverlay(network)
         live.remove_people(erased)
-    lists = recommend_all(model, people, LIST_LENGTH, live=live, claimed=[venue.number])
+    lists = recommend_all(model, people, Query(k=LIST_LENGTH, claimed=[venue.number]), live)
     suggested = np.where(lists.filled, -1, lists.venues)
     cell_map = maps.map_people(network, venue, people, audience.rank_weights(suggested, [venue.number]))
     if by_similar_venues := cell_map.is_empty:
