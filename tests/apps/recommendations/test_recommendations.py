@@ -108,7 +108,7 @@ def test_the_page_says_what_is_wrong_in_its_own_words(visit, cast, street, query
 @pytest.mark.quick
 def test_a_filter_that_is_changed_on_the_page_is_refused_at_its_field(visit, cast, street):
     reply = visit(cast.analyst).get(
-        f"/datasets/{street}/newcomer/", {"lat": 95, "lon": 0}, headers={"HX-Request": "true"}
+        f"/datasets/{street}/newcomer/", {"lat": 95, "lon": 0}, headers={"HX-Request-Type": "partial"}
     )
     assert reply.json()["fields"] == {"lat": "It must be at most 90."}
 
