@@ -13,7 +13,8 @@ from locpromo.engine.recommend.sparse_rows import SparseRows, keys_of, row
 SEQUENCE, SOCIAL, WEIGHT, LORE_COLUMNS = range(SCORE + 1, SCORE + 5)  # further columns of the accumulator, and how many
 MIN_BANDWIDTH_DEGREES = 0.001
 LEAST_EXPONENT = -746  # below this, exp is slow and gives 0
-PLACE = np.dtype([("lat", float), ("lon", float), ("share", float)])  # degrees, and the share of a person's check-ins
+# Degrees, and the share of the person's check-ins.
+PLACE = np.dtype([("lat", float), ("lon", float), ("share", float)], align=True)
 
 
 @kernel
@@ -104,8 +105,9 @@ def footprint(accumulator: SparseAccumulator, view: NetworkView, person: int) ->
 def closeness(places: np.ndarray, bandwidth: float, lat: float, lon: float) -> float:
     """Estimate the density of a `footprint` at a point (Equations 10 and 11), times 2πσ²: from 0 to 1."""
     total, scale = 0.0, -0.5 / bandwidth**2
-    for place in range(len(places)):
-        exponent = scale * ((lat - places[place].lat) ** 2 + _wrapped(lon - places[place].lon) ** 2)
+    for at in range(len(places)):
+        place = places[at]
+        exponent = scale * ((lat - place.lat) ** 2 + _wrapped(lon - place.lon) ** 2)
         if exponent > LEAST_EXPONENT:
-            total += places[place].share * math.exp(exponent)
+            total += place.share * math.exp(exponent)
     return total
