@@ -80,7 +80,7 @@ MIDDLEWARE = [
     "django.middleware.gzip.GZipMiddleware",
     "csp.middleware.CSPMiddleware",
     "locpromo.web.middleware.PageMiddleware",
-    "apps.operations.middleware.outage_middleware",
+    "apps.operations.webserver.middleware.outage_middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "locpromo.web.middleware.SlashMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -283,7 +283,8 @@ HOUSEKEEPING_SECONDS = {
     "apps.campaigns.tasks.measure_campaigns": 3600,
     "apps.datasets.tasks.tidy_datasets": 600,
     "apps.training.tasks.load_live_models": 5,
-    "apps.schedules.tasks.catch_up": 60,
+    "apps.schedules.tasks.start_due_runs": 5,
+    "apps.schedules.tasks.correct_next_runs": 60,
     "apps.outbox.tasks.deliver_mail": 3,
     "apps.outbox.tasks.prune_mail": 86_400,
 }

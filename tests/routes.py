@@ -15,7 +15,7 @@ from apps.datasets.jobs import start_export
 from apps.datasets.models import Person
 from apps.datasets.services import add_tables
 from apps.lab.jobs import start_evaluation
-from apps.schedules.models import Alert
+from apps.operations.models import Alert
 from apps.schedules.services import set_schedule
 from apps.training.services import start_training
 from apps.venues import claims

@@ -1,1 +1,1 @@
-"""Running the product: its health, its processes and its demo."""
+"""Running the product: its processes, health, alerts, stored files and backups."""

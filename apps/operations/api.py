@@ -1,11 +1,14 @@
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
+from rest_framework import mixins, serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from apps.accounts.permissions import IsAdmin
-from apps.operations import status
+from apps.operations import alerts, status
+from apps.operations.models import Alert
+from locpromo.web.api import user_of
 
 
 class ServiceSerializer(serializers.Serializer):
@@ -50,6 +53,9 @@ class InstallationSerializer(serializers.Serializer):
     alerts = serializers.IntegerField(help_text="How many need attention.")
     pending_requests = serializers.IntegerField()
     mail = UndeliveredMailSerializer(allow_null=True, help_text="Null unless some could not be delivered.")
+    leftover_files = serializers.ListField(
+        child=serializers.CharField(), help_text="Keys in the bucket that no installation owns, and none will delete."
+    )
     services = ServiceSerializer(many=True)
     queues = QueueLengthSerializer(many=True)
     disk = DiskSerializer()
@@ -63,3 +69,28 @@ class StatusView(APIView):
     def get(self, request: Request) -> Response:
         """Services, queues, disk and live models."""
         return Response(InstallationSerializer(status.current()).data)
+
+
+class AlertSerializer(serializers.ModelSerializer):
+    title = serializers.CharField(source="__str__")
+    reason = serializers.CharField()
+
+    class Meta:
+        model = Alert
+        fields = ("id", "title", "reason", "job", "held", "run", "created_at")
+
+
+class AlertViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericViewSet):
+    """Failed jobs and held runs that still need attention. Deleting one dismisses it."""
+
+    permission_classes = (IsAdmin,)
+    queryset = Alert.objects.none()
+    serializer_class = AlertSerializer
+    lookup_url_kwarg = "alert"
+    lookup_value_converter = "int"
+
+    def get_queryset(self) -> QuerySet:
+        return Alert.objects.visible_to(user_of(self.request)).open().select_related("job__dataset")
+
+    def perform_destroy(self, instance: Alert) -> None:
+        alerts.dismiss(instance, user_of(self.request))

@@ -15,13 +15,14 @@ from django.conf import settings
 from django.db import Error
 
 from apps.jobs.models import Queue
-from apps.operations.chores import keep_doing
+from apps.operations.periodic import run_periodically
 from apps.training import readiness
 from locpromo.runtime import outages, servers
 
-PULSE_SECONDS = 2
+HEARTBEAT_SECONDS = 2
 SCHEDULER = "scheduler"
 PROCESSES = (*(f"{queue} worker" for queue in Queue.values), SCHEDULER)
+SILENCE_SECONDS = 5 * HEARTBEAT_SECONDS  # after which a process counts as down
 SPARE_DESCRIPTORS = 32
 FAILED_REQUEST = "locpromo:failed-request"
 SHORT_OF_DESCRIPTORS = "locpromo:short-of-descriptors"
@@ -32,6 +33,8 @@ _unreported: deque[str] = deque(maxlen=1)
 
 @dataclass(frozen=True)
 class Health:
+    """Whether each service is up, and the problems that the other checks found."""
+
     services: dict[str, bool]
     problems: dict[str, list[str]]  # sentences, under the name of each check
 
@@ -41,27 +44,28 @@ class Health:
 
 
 def current() -> Health:
+    """Run every health check."""
     services = dict.fromkeys(("database", "broker", *PROCESSES), False)
     problems: dict[str, list[str]] = {"requests": [], "housekeeping": [], "models": []}
     with suppress(Error):
         problems["models"] = readiness.problems()
         services["database"] = True
     with suppress(redis.RedisError):
-        services |= {process: bool(_recent(_pulse_key(process), 5 * PULSE_SECONDS)) for process in PROCESSES}
+        services |= {process: bool(_recent(_heartbeat_key(process), SILENCE_SECONDS)) for process in PROCESSES}
         problems["requests"] = _request_problems()
         problems["housekeeping"] = _housekeeping_problems()
         services["broker"] = True
     return Health(services, problems)
 
 
-def start_pulse(process: str) -> None:
+def start_heartbeat(process: str) -> None:
     """Say every few seconds, for as long as this process lives, that it does."""
 
-    def pulse() -> None:
-        _redis().set(_pulse_key(process), "up", ex=5 * PULSE_SECONDS)
+    def heartbeat() -> None:
+        _redis().set(_heartbeat_key(process), "up", ex=SILENCE_SECONDS)
         report_trouble()
 
-    keep_doing(pulse, PULSE_SECONDS)
+    run_periodically(heartbeat, HEARTBEAT_SECONDS)
 
 
 def note_failed_request(outage: str | None) -> None:
@@ -77,10 +81,11 @@ def report_trouble() -> None:
         _redis().set(FAILED_REQUEST, cause, ex=settings.JOB_TIMEOUT)
         _unreported.clear()
     if _is_short_of_descriptors():
-        _redis().set(SHORT_OF_DESCRIPTORS, outages.NO_DESCRIPTOR_LEFT, ex=5 * PULSE_SECONDS)
+        _redis().set(SHORT_OF_DESCRIPTORS, outages.NO_DESCRIPTOR_LEFT, ex=SILENCE_SECONDS)
 
 
 def note_task_done(task: str) -> None:
+    """Record that a periodic task has just succeeded."""
     if task in settings.HOUSEKEEPING_SECONDS:
         with suppress(redis.RedisError):
             _redis().hset(HOUSEKEEPING, task, str(_redis().time()[0]))
@@ -90,7 +95,7 @@ def _request_problems() -> list[str]:
     problems = []
     if cause := _recent(FAILED_REQUEST, settings.JOB_TIMEOUT):
         problems.append(f"A request failed in the last {settings.JOB_TIMEOUT} seconds. {cause}")
-    if shortage := _recent(SHORT_OF_DESCRIPTORS, 5 * PULSE_SECONDS):
+    if shortage := _recent(SHORT_OF_DESCRIPTORS, SILENCE_SECONDS):
         problems.append(shortage)
     return problems
 
@@ -118,7 +123,7 @@ def _is_short_of_descriptors() -> bool:
 
 
 def _recent(key: str, seconds: int) -> str | None:
-    """The value of a key that was set to last `seconds`. One with longer to go is from before the clock went back."""
+    """Read a key that was set to last `seconds`. One with longer to go is from before the clock went back."""
     pipeline = _redis().pipeline()
     pipeline.get(key)
     pipeline.ttl(key)
@@ -126,7 +131,7 @@ def _recent(key: str, seconds: int) -> str | None:
     return value if left <= seconds else None
 
 
-def _pulse_key(process: str) -> str:
+def _heartbeat_key(process: str) -> str:
     return "locpromo:pulse:" + process.replace(" ", "-")
 
 
@@ -136,5 +141,5 @@ def _redis() -> redis.Redis:
 
 @cache
 def _client(url: str) -> redis.Redis:
-    """One for all threads, so that it is connected already when no descriptor is left."""
+    """Share one client among all threads, so that it is connected already when no descriptor is left."""
     return redis.from_url(url, decode_responses=True, socket_timeout=servers.CONNECT_SECONDS)

@@ -1,4 +1,4 @@
-"""How the whole installation is doing. Apart from the pulses it asks only PostgreSQL, so it answers without Redis."""
+"""How the whole installation is doing. Apart from heartbeats it asks only PostgreSQL, so it answers without Redis."""
 
 import shutil
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from django.utils import timezone
 from apps.datasets.models import Dataset
 from apps.jobs import models as jobs
 from apps.operations import health
+from apps.operations.models import Alert, LeftoverFile
 from apps.outbox.models import Message, MessageStatus
-from apps.schedules.models import Alert
 from apps.training import readiness
 from apps.venues.models import Claim, ClaimStatus
 
@@ -24,7 +24,7 @@ MAIL_SHOWN_FOR = timedelta(days=7)
 @dataclass(frozen=True)
 class Service:
     name: str
-    up: bool | None  # unknown while the broker, which carries the pulses, is down
+    up: bool | None  # unknown while the broker, which carries the heartbeats, is down
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class QueueLength:
 
 @dataclass(frozen=True)
 class Disk:
-    """The one that holds this machine's home."""
+    """The disk that holds this machine's home."""
 
     free_bytes: int
     total_bytes: int
@@ -72,6 +72,7 @@ class InstallationStatus:
     alerts: int
     pending_requests: int
     mail: UndeliveredMail | None
+    leftover_files: list[str]
 
     @property
     def healthy(self) -> bool:
@@ -79,20 +80,22 @@ class InstallationStatus:
 
 
 def current() -> InstallationStatus:
-    now = health.current()
+    """Gather all that the Status page, its API route and `locpromo status` show."""
+    checked = health.current()
     unready = set(readiness.unready_runs().values_list("pk", flat=True))
     return InstallationStatus(
         services=[
-            Service(name, up if now.services["broker"] or name not in health.PROCESSES else None)
-            for name, up in now.services.items()
+            Service(name, up if checked.services["broker"] or name not in health.PROCESSES else None)
+            for name, up in checked.services.items()
         ],
-        problems=[sentence for sentences in now.problems.values() for sentence in sentences],
+        problems=[sentence for sentences in checked.problems.values() for sentence in sentences],
         queues=[_length(queue) for queue in jobs.Queue.values],
         disk=_disk(),
         models=[_live_model(each, unready) for each in Dataset.objects.select_related("deployment__run", "schedule")],
         alerts=Alert.objects.open().count(),
         pending_requests=Claim.objects.filter(status=ClaimStatus.PENDING).count(),
         mail=_undelivered_mail(),
+        leftover_files=list(LeftoverFile.objects.values_list("key", flat=True)),
     )
 
 

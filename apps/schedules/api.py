@@ -9,8 +9,8 @@ from rest_framework.response import Response
 from apps.accounts.permissions import IsAdmin
 from apps.datasets.access import named_dataset
 from apps.jobs.api import JobSerializer, accepted
-from apps.schedules import alerts, services, timing
-from apps.schedules.models import RUNS_SHOWN, Alert, Schedule
+from apps.schedules import services, timing
+from apps.schedules.models import RUNS_SHOWN, Schedule
 from locpromo.web.api import user_of
 from locpromo.web.inputs import checked
 
@@ -60,8 +60,8 @@ class ScheduleViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=services.ChoicesSerializer)
     def partial_update(self, request: Request, schedule: int) -> Response:
         """Change it, pause it or resume it."""
-        found, choices = self.get_object(), checked(services.ChoicesSerializer, request.data)
-        return Response(self.get_serializer(services.change(schedule=found, user=user_of(request), **choices)).data)
+        before, choices = self.get_object(), checked(services.ChoicesSerializer, request.data)
+        return Response(self.get_serializer(services.change(schedule=before, user=user_of(request), **choices)).data)
 
     def perform_destroy(self, instance: Schedule) -> None:
         services.delete(schedule=instance, user=user_of(self.request))
@@ -78,28 +78,3 @@ class ScheduleViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
         """When a schedule would fire. Nothing is saved."""
         runs = timing.next_runs(**checked(PreviewSerializer, request.data), after=timezone.now(), count=RUNS_SHOWN)
         return Response(PreviewSerializer({"next_runs": runs}).data)
-
-
-class AlertSerializer(serializers.ModelSerializer):
-    title = serializers.CharField(source="__str__")
-    reason = serializers.CharField()
-
-    class Meta:
-        model = Alert
-        fields = ("id", "title", "reason", "job", "held", "run", "created_at")
-
-
-class AlertViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericViewSet):
-    """Failed jobs and held runs that still need attention. Deleting one dismisses it."""
-
-    permission_classes = (IsAdmin,)
-    queryset = Alert.objects.none()
-    serializer_class = AlertSerializer
-    lookup_url_kwarg = "alert"
-    lookup_value_converter = "int"
-
-    def get_queryset(self) -> QuerySet:
-        return Alert.objects.visible_to(user_of(self.request)).open().select_related("job__dataset")
-
-    def perform_destroy(self, instance: Alert) -> None:
-        alerts.dismiss(instance, user_of(self.request))

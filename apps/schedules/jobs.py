@@ -1,3 +1,6 @@
+from dataclasses import dataclass
+from typing import Literal
+
 from django.db import transaction
 
 from apps.datasets.models import Dataset
@@ -13,8 +16,21 @@ from locpromo.progress import Progress, part
 from locpromo.runtime.native import load_openmp
 
 
+@dataclass(frozen=True)
+class RetrainResult:
+    """What became of a retraining's run at the time. The run itself may since have gone live, or been pruned."""
+
+    run: int
+    outcome: Literal["live", "held"]
+    reasons: list[str]
+
+    @property
+    def was_held(self) -> bool:
+        return self.outcome == "held"
+
+
 @job_kind(lane=MODELS_LANE)
-def retrain(job: Job, progress: Progress, parameters: catalogue.Parameters | None) -> Outcome:
+def retrain(job: Job, progress: Progress, parameters: catalogue.Parameters | None) -> Outcome[RetrainResult]:
     """Train with the live run's seed, and its parameters unless others are given. Go live if the gate allows."""
     dataset = Dataset.objects.get(jobs=job)
     live = live_run(dataset)
@@ -42,7 +58,7 @@ def _judge(run: Run, live: Run, progress: Progress) -> list[gate.Check]:
 
 
 @transaction.atomic
-def _hold_or_go_live(job: Job, run: Run, findings: list[gate.Check]) -> Outcome:
+def _hold_or_go_live(job: Job, run: Run, findings: list[gate.Check]) -> Outcome[RetrainResult]:
     if reasons := [finding.text for finding in findings if not finding.passed]:
         rollout.hold(run, reasons, job.created_by)
         summary = f"{run} was held. {reasons[0]}"
@@ -50,6 +66,6 @@ def _hold_or_go_live(job: Job, run: Run, findings: list[gate.Check]) -> Outcome:
         rollout.go_live(run, job.created_by)
         summary = f"{run} is live, trained on {run.checkins:,} check-ins."
     rollout.prune(run.dataset, job.created_by)
-    details = {"run": run.pk, "outcome": "held" if reasons else "live", "reasons": reasons}
+    details = RetrainResult(run.pk, "held" if reasons else "live", reasons)
     notes = [finding.text for finding in findings]
     return commit_result(job, Outcome(summary, notes, ("training:runs", run.dataset.name), details))

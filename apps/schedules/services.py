@@ -8,7 +8,6 @@ from django.conf import settings
 from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
-from django_celery_beat.models import CrontabSchedule, PeriodicTask
 from rest_framework import serializers
 
 from apps.accounts.models import User
@@ -25,20 +24,22 @@ from locpromo.engine import catalogue
 from locpromo.errors import Link, Refusal
 from locpromo.web.inputs import Number
 
-TASK = "apps.schedules.tasks.start_due_runs"
-CLOCK_SKEW = timedelta(seconds=5)  # between the scheduler's machine and a worker's
-CLOCK_PUT_BACK = timedelta(minutes=1)  # less than this may be skew
-CLOCK_FIELDS = ("cron", "time_zone", "paused")
+CLOCK_PUT_BACK = timedelta(minutes=1)  # less than this may be skew between machines
+TIMING_FIELDS = ("cron", "time_zone", "paused")
 _LOCKED = Schedule.objects.select_for_update(of=["self"])
 
 
 class Deleted(Refusal):
+    """The schedule that a form acts on no longer exists."""
+
     def __init__(self) -> None:
         link = Link("See the schedules", reverse("schedules:index"))
         super().__init__("This schedule has been deleted meanwhile, so nothing was done.", next_step=link)
 
 
 class ChangedMeanwhile(Refusal):
+    """The schedule is no longer as the user's page showed it."""
+
     def __init__(self, schedule: Schedule) -> None:
         if schedule.pk:
             message = f"This schedule has been set meanwhile, and is left as it now is: {schedule.in_words}"
@@ -63,6 +64,7 @@ class ChoicesSerializer(serializers.Serializer):
 
 
 def blank_schedule(**fields: Any) -> Schedule:
+    """Make an unsaved schedule with the default choices."""
     return Schedule(cron=next(iter(timing.PRESETS)), time_zone=settings.TIME_ZONE, **fields)
 
 
@@ -90,7 +92,7 @@ def change(*, schedule: Schedule, user: User | None, **choices: Any) -> Schedule
 
 @transaction.atomic
 def delete(*, schedule: Schedule, user: User | None, shown: str | None = None) -> None:
-    """Deleting it again changes nothing."""
+    """Delete a schedule. Deleting it again changes nothing."""
     if current := _LOCKED.filter(pk=schedule.pk).first():
         if shown not in (None, current.fingerprint):
             raise ChangedMeanwhile(current)
@@ -120,37 +122,33 @@ def _save(schedule: Schedule, before: Schedule, user: User | None) -> Schedule:
         changes.append(f"Set: {schedule.in_words}")
     if schedule.paused != before.paused:
         changes.append("Paused." if schedule.paused else "Resumed.")
-    if not before.pk or any(getattr(schedule, name) != getattr(before, name) for name in CLOCK_FIELDS):
-        _set_clock(schedule)
+    if not before.pk or any(getattr(schedule, name) != getattr(before, name) for name in TIMING_FIELDS):
+        _set_next_run(schedule)
     if changes:
         schedule.save()
         record(Action.SCHEDULE, by=user, subject=schedule.dataset, detail=" ".join(changes))
     return schedule
 
 
-def _set_clock(schedule: Schedule) -> None:
-    """From now on: a run that a pause missed is not made up."""
-    now = timezone.now()
-    first = timing.next_runs(schedule.cron, schedule.time_zone, now)[0]
+def _set_next_run(schedule: Schedule) -> None:
+    """Count from now, so that a run which a pause missed is not made up."""
+    (first,) = timing.next_runs(schedule.cron, schedule.time_zone, timezone.now())
     schedule.next_run_at = None if schedule.paused else first
-    fields = timing.crontab_fields(schedule.cron, schedule.time_zone)
-    crontab = CrontabSchedule.objects.filter(**fields).first() or CrontabSchedule.objects.create(**fields)
-    clock = {"task": TASK, "crontab": crontab, "enabled": not schedule.paused, "last_run_at": now}
-    schedule.task, _ = PeriodicTask.objects.update_or_create(name=f"Retrain {schedule.dataset}", defaults=clock)
 
 
 def runs_of(dataset: Dataset) -> JobQuerySet:
+    """List the jobs that the data set's schedule started, the newest first."""
     return Job.objects.filter(dataset=dataset, kind=jobs.retrain.name)
 
 
 @transaction.atomic
 def run_now(*, schedule: Schedule, user: User | None) -> Job:
-    """Even if it is paused or nothing has changed. A run that is under way is not doubled."""
+    """Start a run, even if the schedule is paused or nothing has changed. One that is under way is not doubled."""
     schedule = _locked(schedule)
     if under_way := runs_of(schedule.dataset).unfinished().first():
         return under_way
     Schedule.objects.filter(pk=schedule.pk).update(skipped_at=None, skipped_because="")
-    return _submit(schedule, user)
+    return _submit(schedule, user, how="Started with Run now")
 
 
 def correct_next_runs() -> None:
@@ -162,24 +160,27 @@ def correct_next_runs() -> None:
                 continue
             (latest,) = timing.next_runs(schedule.cron, schedule.time_zone, timezone.now() + CLOCK_PUT_BACK)
             if schedule.next_run_at > latest:
-                _set_clock(schedule)
+                _set_next_run(schedule)
                 schedule.save()
 
 
 def start_due_runs() -> None:
-    """Moving `next_run_at` on claims a run, so any number of schedulers may call this. Missed runs are made up once."""
+    """Start each schedule's run that is due. Missed runs are made up once.
+
+    Moving `next_run_at` on claims a run, so any number of workers may call this.
+    """
     now = timezone.now()
-    due = Schedule.objects.filter(next_run_at__lte=now + CLOCK_SKEW)
+    due = Schedule.objects.filter(next_run_at__lte=now)
     for key in due.values_list("pk", flat=True):
         with transaction.atomic():
             if not (schedule := due.select_for_update(of=["self"]).filter(pk=key).first()):
                 continue
-            schedule.next_run_at = timing.next_runs(schedule.cron, schedule.time_zone, now + CLOCK_SKEW)[0]
+            schedule.next_run_at = timing.next_runs(schedule.cron, schedule.time_zone, now)[0]
             schedule.skipped_because = _why_skip(schedule)
             schedule.skipped_at = now if schedule.skipped_because else None
             schedule.save()
             if not schedule.skipped_at:
-                _submit(schedule, None)
+                _submit(schedule, None, how="Started by the schedule")
 
 
 def _why_skip(schedule: Schedule) -> str:
@@ -195,10 +196,9 @@ def _why_skip(schedule: Schedule) -> str:
     return f"Nothing had changed since run {same.pk}." if same else ""
 
 
-def _submit(schedule: Schedule, user: User | None) -> Job:
+def _submit(schedule: Schedule, user: User | None, how: str) -> Job:
     dataset = schedule.dataset
     title = f"Retrain {dataset}"
     job = submit(jobs.retrain, {"parameters": schedule.parameters}, title=title, user=user, dataset=dataset)
-    how = "Started with Run now" if user else "Started by the schedule"
     record(Action.TRAINING, by=user, subject=dataset, detail=f"{how}, as job {job.pk}.")
     return job

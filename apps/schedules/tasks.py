@@ -5,11 +5,11 @@ from apps.schedules import services
 
 @shared_task
 def start_due_runs() -> None:
+    """Start the runs whose time has come."""
     services.start_due_runs()
 
 
 @shared_task
-def catch_up() -> None:
-    """A schedule's own wake-up is lost if the broker is down at that moment, or the clock has been put back."""
+def correct_next_runs() -> None:
+    """Bring forward the next runs that a fast clock set."""
     services.correct_next_runs()
-    services.start_due_runs()

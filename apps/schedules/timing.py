@@ -1,4 +1,4 @@
-"""When a schedule fires. Times come from the scheduler's own crontab, so those shown are those kept."""
+"""The times that a cron expression stands for, by Celery's own crontab."""
 
 import re
 import zoneinfo
@@ -26,7 +26,7 @@ _HOW = "Give minute, hour, day of the month, month and day of the week (0 to 6 f
 
 
 def crontab_fields(cron: str, time_zone: str) -> dict[str, Any]:
-    """Those of a `CrontabSchedule`, once they are checked."""
+    """Check a cron expression and a zone, and return them as a `CrontabSchedule`'s fields."""
     if time_zone not in time_zones():
         raise Refusal(f"There is no time zone called {time_zone}. Name one as in Europe/Paris.")
     values = cron.lower().split()
@@ -41,7 +41,7 @@ def crontab_fields(cron: str, time_zone: str) -> dict[str, Any]:
 
 
 def next_runs(cron: str, time_zone: str, after: datetime, count: int = 1) -> list[datetime]:
-    """In the schedule's zone."""
+    """List the next `count` times after a moment, in the schedule's zone."""
     fields = crontab_fields(cron, time_zone)
     try:
         crontab = CrontabSchedule(**fields).schedule

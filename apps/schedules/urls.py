@@ -12,6 +12,5 @@ urlpatterns = [
     path("schedules/<int:schedule>/run/", views.run, name="run"),
     path("schedules/<int:schedule>/pause/", views.pause, name="pause"),
     path("schedules/<int:schedule>/delete/", views.delete, name="delete"),
-    path("alerts/<int:alert>/dismiss/", views.dismiss, name="dismiss"),
 ]
-api_patterns = [*routes("schedules", api.ScheduleViewSet, "schedule"), *routes("alerts", api.AlertViewSet, "alert")]
+api_patterns = [*routes("schedules", api.ScheduleViewSet, "schedule")]

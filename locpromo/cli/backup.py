@@ -16,7 +16,7 @@ PANEL = "Running"
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
     """Write everything stored into one file, also while locpromo runs."""
     with bootstrap.ready(), terminal.progress_bar() as progress:
-        from apps.operations.backup import back_up
+        from apps.operations.backup.create import back_up
 
         back_up(path=file, progress=progress)
     terminal.say(f"Wrote {file}. It holds people's data and the secret key, so keep it private.")
@@ -31,9 +31,9 @@ def restore(
     from locpromo.runtime.supervisor import home_to_oneself
 
     with home_to_oneself(), bootstrap.connected():
-        from apps.operations import backup_restoring
+        from apps.operations.backup.restore import restore as restore_backup
 
         with terminal.progress_bar() as progress:
-            notes = backup_restoring.restore(path=file, overwrite=overwrite, progress=progress)
+            notes = restore_backup(path=file, overwrite=overwrite, progress=progress)
         terminal.say(*notes)
         terminal.rebuild_models()

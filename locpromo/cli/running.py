@@ -1,6 +1,7 @@
 """Starting the product."""
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -66,16 +67,17 @@ def serve(process: Process, supervised: Annotated[bool, typer.Option(hidden=True
     if not supervised:  # `up` has seen to the servers, and restarts them
         _require_shared_servers()
     bootstrap.set_up_django()
-    from apps.jobs.models import Queue
-    from apps.operations import processes
-
-    processes.log_work()
+    logging.getLogger("apps").setLevel(logging.INFO)  # these log each job, where commands stay quiet
     if process == Process.WEB:
-        processes.web()
-    elif process == Process.SCHEDULER:
-        processes.scheduler()
-    else:
-        processes.worker(Queue(process.removesuffix("-worker")))
+        from apps.operations.webserver import server
+
+        return server.run()
+    from apps.jobs.models import Queue
+    from apps.operations import workers
+
+    if process == Process.SCHEDULER:
+        return workers.run_scheduler()
+    return workers.run_worker(Queue(process.removesuffix("-worker")))
 
 
 @app.command("compile", rich_help_panel=PANEL)

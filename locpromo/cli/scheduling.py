@@ -116,6 +116,7 @@ def status(form: FormatOption = Format.TABLE) -> None:
         age = f"run {model.run}, trained {naturaltime(model.trained_at)}" if model.trained_at else "not trained"
         rows.append((f"models of {model.dataset}", age))
     rows += [("problem", text) for text in now.problems]
+    rows += [("leftover file", key) for key in now.leftover_files]
     rows += [("alerts", str(now.alerts)), ("venue requests", str(now.pending_requests))]
     _show([(part, state.replace("\N{NO-BREAK SPACE}", " ")) for part, state in rows], ["part", "state"], form)
     raise typer.Exit(0 if now.healthy else 1)

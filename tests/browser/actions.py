@@ -23,8 +23,8 @@ from apps.datasets.people import opt_out_id
 from apps.datasets.services import add_tables
 from apps.jobs.models import Job
 from apps.jobs.services import submit
+from apps.operations.models import Alert
 from apps.outbox.models import Message
-from apps.schedules.models import Alert
 from apps.schedules.services import set_schedule
 from apps.venues import claims
 from apps.venues.models import Claim
@@ -355,7 +355,7 @@ def delete_schedule(world):
     )
 
 
-@posts_to("schedules:dismiss")
+@posts_to("operations:dismiss")
 def dismiss_alert(world):
     job = Job.objects.create(kind=export.name, title="Export", status="failed", error="It failed.")
     dismiss = f"#alert-{Alert.objects.create(job=job).pk} {button('Dismiss')}"

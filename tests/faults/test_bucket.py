@@ -21,14 +21,14 @@ from datetime import timedelta
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from apps.jobs.models import Job
-from apps.operations import sweeping
+from apps.operations import orphans
 from locpromo import storage
-sweeping.ORPHAN_AGE = timedelta(0)
+orphans.ORPHAN_AGE = timedelta(0)
 
 def keep(key):
     Job.objects.create(status="done", file=key)
 """
-READ_ALL = "sweeping.sweep_storage(); print(*(job.file.read().decode() for job in Job.objects.order_by('file')))"
+READ_ALL = "orphans.sweep_storage(); print(*(job.file.read().decode() for job in Job.objects.order_by('file')))"
 
 
 class Installation(Rig):
@@ -91,6 +91,31 @@ def test_two_installations_that_shared_a_folder_before_it_had_an_owner_both_keep
     assert sum("/jobs/" in key for key in keys_in(s3, folder)) == 2
 
 
+def test_a_file_that_nobody_owns_is_reported_until_it_is_deleted(install, s3, folder):
+    site, left_over = install(), f"{folder}/jobs/of-a-killed-job"
+    for key in (f"{folder}/jobs/ours", left_over):
+        s3.client.put_object(Bucket="tests", Key=key, Body=b"ours")
+    listed = "from apps.operations import status; print(*status.current().leftover_files)"
+    command = site.command(f"keep('jobs/ours'); {READ_ALL}; {listed}")
+    swept = subprocess.run(command, env=site.env, capture_output=True, text=True)
+    assert (swept.stdout.split(), left_over in swept.stderr) == (["ours", left_over], True)
+    s3.client.delete_object(Bucket="tests", Key=left_over)
+    assert site.python(f"orphans.sweep_storage(); {listed}") == ""
+
+
+def test_a_restore_does_not_migrate_the_older_database_that_it_replaces(install, tmp_path):
+    site = install(like="template1")
+    site.python("""
+        from django.db import connection
+        from django.db.migrations.executor import MigrationExecutor
+        state = MigrationExecutor(connection).migrate([("schedules", "0001_initial")])  # an older release's tables
+        state.apps.get_model("datasets", "Dataset").objects.create(name="old")
+        connection.cursor().execute("CREATE TABLE outbox_message (in_the_way_of_a_migration int)")
+    """)
+    install().run("backup", tmp_path / "backup.zip")
+    site.run("restore", tmp_path / "backup.zip", "--overwrite")
+
+
 def test_the_parts_of_an_upload_are_swept_once_its_process_is_dead(install, s3, folder):
     site = install()
     stall = """
@@ -110,11 +135,11 @@ def test_the_parts_of_an_upload_are_swept_once_its_process_is_dead(install, s3, 
     with subprocess.Popen(site.command(stall), env=site.env, stdout=subprocess.PIPE) as uploader:
         try:
             assert uploader.stdout.readline()
-            site.python("sweeping.sweep_storage()")
+            site.python("orphans.sweep_storage()")
             assert unfinished() == {"jobs/large", "someone else's"}
         finally:
             uploader.kill()
-    site.python("sweeping.sweep_storage()")
+    site.python("orphans.sweep_storage()")
     assert unfinished() == {"someone else's"}
 
 
@@ -122,9 +147,9 @@ def test_a_file_that_vanishes_does_not_end_the_sweep(install, s3, folder):
     install().python("""
         for name in "abc":
             default_storage.save(f"jobs/{name}", ContentFile(b"orphan"))
-        referenced = sweeping.referenced
-        sweeping.referenced = lambda: default_storage.delete("jobs/b") or referenced()
-        sweeping.sweep_storage()
+        referenced_keys = orphans.referenced_keys
+        orphans.referenced_keys = lambda: default_storage.delete("jobs/b") or referenced_keys()
+        orphans.sweep_storage()
     """)
     assert not keys_in(s3, f"{folder}/jobs/")
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -15,11 +16,20 @@ FACTS = json.loads((HERE / "format-1.json").read_text())
 ACCOUNTS, CAFE = FACTS["accounts"], FACTS["cafe"]
 
 
+def with_an_unmailed_alert(path):
+    """Copy the backup as it would be had the mail server been down just before it was made."""
+    unmailed = b"UPDATE public.schedules_alert SET mailed = false, created_at = now();\n"
+    with zipfile.ZipFile(HERE / "format-1.zip") as original, zipfile.ZipFile(path, "w") as copy:
+        for name in original.namelist():
+            copy.writestr(name, original.read(name) + (unmailed if name == "database.sql" else b""))
+    return path
+
+
 @pytest.fixture(scope="module")
-def restored():
+def restored(tmp_path_factory):
     rig = Rig(tempfile.mkdtemp(prefix="locpromo-upgrade-", dir="/tmp"), token=ACCOUNTS["ada"]["token"])
     try:
-        restoring = rig.call("restore", HERE / "format-1.zip")
+        restoring = rig.call("restore", with_an_unmailed_alert(tmp_path_factory.mktemp("upgrade") / "backup.zip"))
         assert "Run 3 of town is served again." in restoring.stderr
         yield rig
     finally:
@@ -95,7 +105,11 @@ def test_the_schedule_is_there_with_its_alert(rig):
     (schedule,) = rig.get("schedules/")["results"]
     assert {name: schedule[name] for name in FACTS["schedule"]} == FACTS["schedule"]
     assert len(schedule["next_runs"]) == 5
-    assert [alert["run"] for alert in rig.get("alerts/")["results"]] == [FACTS["held_run"]["id"]]
+    (alert,) = rig.get("alerts/")["results"]
+    assert (alert["run"], alert["reason"]) == (FACTS["held_run"]["id"], " ".join(FACTS["held_because"]))
+    mailed = rig.sql("SELECT * FROM outbox_message")
+    assert [(each.to, each.subject) for each in mailed] == [("ada@example.org", f"[locpromo] {alert['title']}")]
+    assert not rig.count("django_celery_beat_periodictask WHERE name = 'Retrain town' OR task ~ 'catch_up'")
 
 
 def test_campaigns_keep_their_counts_and_a_printed_code_still_redeems(rig):

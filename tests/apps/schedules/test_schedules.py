@@ -11,16 +11,17 @@ from django.conf import settings
 from django.db import connection
 from django.urls import reverse
 from django.utils import timezone
-from django_celery_beat.models import PeriodicTask
 
 from apps.accounts.services import add_user
 from apps.audit.models import Event
-from apps.datasets.services import add_tables, delete
+from apps.datasets.services import add_tables
 from apps.jobs.models import Job
 from apps.jobs.signals import announce_end
+from apps.operations import alerts
+from apps.operations.models import Alert
 from apps.outbox.models import Message
-from apps.schedules import alerts, services, tasks
-from apps.schedules.models import Alert, Schedule
+from apps.schedules import services, tasks
+from apps.schedules.models import Schedule
 from apps.training import rollout
 from apps.training.services import start_training
 from apps.training.serving import live_run
@@ -110,6 +111,7 @@ def test_a_run_never_starts_beside_the_one_before(schedule):
     waiting.delete()
 
 
+@pytest.mark.quick
 def test_a_run_keeps_the_live_seed_and_parameters(name):
     dataset = visited(name, 1, 2)
     succeeded(start_training(dataset=dataset, user=None, seed=7, parameters={"lore": {"decay": 0.5}}))
@@ -134,6 +136,7 @@ def test_a_held_run_is_told_once_is_not_repeated_and_goes_live_anyway(schedule, 
     assert (live_run(dataset), open_alerts(dataset)) == (alert.run, [])
 
 
+@pytest.mark.quick
 def test_a_pruned_held_run_cannot_go_live(schedule, cast, visit):
     held = services.set_schedule(dataset=schedule.dataset, parameters={"lore": {"decay": 0.5}})
     run = succeeded(services.run_now(schedule=held, user=None)).result["details"]["run"]
@@ -156,12 +159,14 @@ def test_a_failure_is_mailed_and_listed_until_dismissed(name, reader, api):
 
 
 @pytest.mark.parametrize("fields", [{"routine": True}, {"foreground": True}, {"status": "cancelled"}])
-def test_other_endings_raise_no_alert(site, fields):
+@pytest.mark.quick
+def test_other_endings_raise_no_alert(fields):
     job = Job.objects.create(**{"status": "failed"} | fields)
     alerts.raise_alert(job=job)
     assert not Alert.objects.filter(job=job).exists()
 
 
+@pytest.mark.quick
 def test_only_active_admins_are_mailed(reader, name):
     add_user(username=f"{name}-analyst", role="analyst", email=f"analyst-{reader.email}")
     gone = add_user(username=f"{name}-gone", role="admin", email=f"gone-{reader.email}")
@@ -171,31 +176,41 @@ def test_only_active_admins_are_mailed(reader, name):
     assert [message.to for message in mailed] == [reader.email]
 
 
+@pytest.mark.quick
 def test_the_api_creates_pauses_resumes_and_deletes(name, cast, api):
     client, asked = api(cast.admin), {"dataset": visited(name, 1).name, "cron": LEAP_DAY, "time_zone": "Asia/Tokyo"}
     made = client.post(reverse("api:schedule-list"), asked).json()
     assert made["next_runs"] == client.post(reverse("api:schedule-preview"), asked).json()["next_runs"]
     assert made["next_runs"][0].endswith("-02-28T18:00:00Z")
-    url, task = reverse("api:schedule-detail", args=[made["id"]]), PeriodicTask.objects.filter(name__endswith=name)
-    assert (client.patch(url, {"paused": True}).json()["next_runs"], task.get().enabled) == ([], False)
-    assert (client.patch(url, {"paused": False}).json(), task.get().enabled) == (made, True)
+    url = reverse("api:schedule-detail", args=[made["id"]])
+    assert client.patch(url, {"paused": True}).json()["next_runs"] == []
+    assert client.patch(url, {"paused": False}).json() == made
     for wrong in ({"cron": "soon"}, {"time_zone": "Nowhere"}, {"parameters": {"lore": {"decay": -1}}}, []):
         assert client.patch(url, wrong).status_code == 400
     assert api(cast.analyst).get(url).status_code == 403
     client.delete(url)
-    assert not task.exists()
+    assert client.get(url).status_code == 404
 
 
-def test_deleting_a_data_set_deletes_its_periodic_task(name):
-    schedule = services.set_schedule(dataset=visited(name, 1), cron=LEAP_DAY)
-    delete(schedule.dataset, None)
-    assert not PeriodicTask.objects.filter(pk=schedule.task_id).exists()
-
-
+@pytest.mark.quick
 def test_a_bad_form_keeps_what_was_typed(name, cast, visit):
     url = reverse("schedules:edit", args=[visited(name, 1).name])
     reply = visit(cast.admin).post(url, {"cron": "61 * * * *", "time_zone": "UTC"})
     assert reply.status_code == 400 and 'value="61 * * * *"' in reply.text
+    assert list(reply.context["form"].errors) == ["cron"]
+
+
+@pytest.mark.quick
+def test_the_form_checks_parameters_at_their_fields_only_if_they_are_used(name, cast, visit):
+    browser, url = visit(cast.admin), reverse("schedules:edit", args=[visited(name, 1).name])
+    form, decay = {"preset": "0 3 * * 1", "time_zone": "UTC"}, "recommend.lore.decay"
+    assert 'id="recommend.lore.decay"' in browser.get(url).text
+    for wrong in ("-1", "fast", "nan"):
+        assert list(browser.post(url, form | {decay: wrong, "own_parameters": "on"}).context["form"].errors) == [decay]
+    browser.post(url, form | {decay: "fast"})
+    assert Schedule.objects.get(dataset__name=name).parameters is None
+    browser.post(url, form | {decay: "0.5", "own_parameters": "on"})
+    assert Schedule.objects.get(dataset__name=name).parameters == {"recommend.lore": {"decay": 0.5}}
 
 
 def test_commands_set_a_schedule_and_roll_back(schedule, site):
@@ -207,6 +222,7 @@ def test_commands_set_a_schedule_and_roll_back(schedule, site):
     assert [(run["run"] == first.pk, run["state"]) for run in listed] == [(False, "kept"), (True, "live")]
 
 
+@pytest.mark.quick
 def test_a_held_run_says_why_and_needs_anyway(schedule, cast, visit, api):
     dataset, before = schedule.dataset, live_run(schedule.dataset)
     services.set_schedule(dataset=dataset, parameters={"lore": {"decay": 0.5}})
@@ -225,6 +241,7 @@ def test_a_held_run_says_why_and_needs_anyway(schedule, cast, visit, api):
     assert audited(dataset, "roll-out")[-1] == (cast.analyst.username, f"{held} went live, though it was held.")
 
 
+@pytest.mark.quick
 def test_each_change_is_audited_once_with_who_made_it(name, cast, visit, api):
     dataset, browser = visited(name, 1), visit(cast.admin)
     browser.post(reverse("schedules:edit", args=[name]), {"cron": LEAP_DAY, "time_zone": "UTC"})
@@ -240,6 +257,7 @@ def test_each_change_is_audited_once_with_who_made_it(name, cast, visit, api):
     assert audited(dataset, "training") == [(cast.admin.username, f"Started with Run now, as job {job.pk}.")]
 
 
+@pytest.mark.quick
 def test_a_stale_form_neither_undoes_a_change_nor_brings_a_schedule_back(name, cast, visit):
     schedule, browser = services.set_schedule(dataset=visited(name, 1), cron=LEAP_DAY), visit(cast.admin)
     edit, stored = reverse("schedules:edit", args=[name]), Schedule.objects.filter(dataset=schedule.dataset)
@@ -260,10 +278,11 @@ def test_a_stale_form_neither_undoes_a_change_nor_brings_a_schedule_back(name, c
     assert not stored.exists()
 
 
+@pytest.mark.quick
 def test_a_next_run_set_by_a_fast_clock_is_brought_forward(name):
     schedule = services.set_schedule(dataset=visited(name, 1), cron=LEAP_DAY)
     right, after_it = schedule.next_runs[:2]
     Schedule.objects.filter(pk=schedule.pk).update(next_run_at=after_it)
-    tasks.catch_up()
+    tasks.correct_next_runs()
     schedule.refresh_from_db()
     assert schedule.next_run_at == right

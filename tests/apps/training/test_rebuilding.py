@@ -163,6 +163,7 @@ def test_a_roll_back_that_waits_for_its_rebuild_gives_way_to_a_later_choice(data
     assert live_run(dataset) == second
 
 
+@pytest.mark.quick
 def test_going_live_from_a_stale_page_says_what_happened(dataset, cast, visit):
     first, second, third = live_run(dataset), live_run(trained(dataset)), live_run(trained(dataset))
     browser, url = visit(cast.analyst), reverse("training:go-live", args=[first.pk])

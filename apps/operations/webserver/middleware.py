@@ -9,7 +9,7 @@ from django.core.signals import got_request_exception
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 
-from apps.operations import request_body
+from apps.operations.webserver import request_body
 from locpromo.runtime import outages
 from locpromo.web.refusals import refuse
 
@@ -25,6 +25,8 @@ def _note_outage(request: Any, **kwargs: Any) -> None:
 
 
 def outage_middleware(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """Replace the reply to a request that met an outage, or whose body failed, with one that names the cause."""
+
     def middleware(request: HttpRequest) -> HttpResponse:
         if request_body.FAULT not in request.META:
             response = get_response(request)

@@ -20,13 +20,15 @@ Waiting = Callable[[], AbstractContextManager[None]]
 
 
 class BodyFault(BadRequest):
+    """The body stalled, was cut short or was too large."""
+
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
 
 
 class Body(io.RawIOBase):
-    """Django would read a chunked body as empty, and take one that was cut short for the whole."""
+    """A request's input. Django alone would read a chunked body as empty, and take one cut short for the whole."""
 
     def __init__(self, environ: dict[str, Any], waiting: Waiting) -> None:
         self._environ, self._source, self._waiting = environ, environ["wsgi.input"], waiting

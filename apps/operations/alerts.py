@@ -11,8 +11,8 @@ from apps.accounts.models import Role, User
 from apps.audit.models import Action, record
 from apps.jobs.models import Job, JobStatus
 from apps.jobs.signals import job_ended
+from apps.operations.models import Alert
 from apps.outbox.services import send_mail
-from apps.schedules.models import Alert
 from apps.training.models import Run, RunStatus
 
 
@@ -22,7 +22,8 @@ def raise_alert(job: Job, **kwargs: Any) -> None:
     """List and mail a held run or a failure, once. Whoever ran a command saw it fail, so that raises none."""
     held = Run.objects.filter(job=job, status=RunStatus.HELD).first()
     if held or (job.status == JobStatus.FAILED and not (job.routine or job.foreground)):
-        alert, is_new = Alert.objects.get_or_create(job=job, defaults={"held": held is not None, "run": held})
+        about_run = {"held": True, "run": held, "held_because": held.held_because} if held else {}
+        alert, is_new = Alert.objects.get_or_create(job=job, defaults=about_run)
         if is_new:
             _mail(alert)
 
@@ -36,7 +37,7 @@ def dismiss(alert: Alert, user: User) -> None:
 
 
 def _mail(alert: Alert) -> None:
-    """A job's error may quote a row, and no erasure can reach a mail. So the mail only links to it."""
+    """Mail the admins. A job's error may quote a row, and no erasure can reach a mail, so that is only linked to."""
     if alert.held:
         body = f"{alert}.\n\n{alert.reason}\n\n{settings.PUBLIC_URL}{reverse('operations:overview')}\n"
     else:

@@ -39,6 +39,7 @@ class ConnectionSlots:
             self._take()
 
     def close_idle(self, seconds: float) -> None:
+        """Close the connections that have been idle for longer than `seconds`."""
         with self._lock:
             for database, returned_at in self._idle:
                 if time.monotonic() - returned_at > seconds:
@@ -62,7 +63,7 @@ class ConnectionSlots:
 
 
 def _new_connection() -> BaseDatabaseWrapper:
-    """It connects on first use."""
+    """Make a connection that threads may pass on. It connects on first use."""
     database = connections.create_connection(DEFAULT_DB_ALIAS)
     database.inc_thread_sharing()
     return database

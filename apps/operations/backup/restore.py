@@ -19,9 +19,9 @@ from apps.audit.models import Action, record
 from apps.datasets import people, rows, tombstones
 from apps.datasets.models import Dataset, HashedId, OptOut, Person, Tombstone
 from apps.jobs.services import recover_lost_jobs
-from apps.operations import backup_loading
-from apps.operations.backup import DATABASE, FILES, FORMAT, MANIFEST
-from apps.operations.sweeping import FOLDERS
+from apps.operations.backup import database
+from apps.operations.backup.archive import DATABASE, FILES, FORMAT, MANIFEST
+from apps.operations.orphans import FOLDERS
 from locpromo import bootstrap, storage
 from locpromo.errors import Refusal
 from locpromo.progress import Progress, silent
@@ -33,7 +33,7 @@ COLUMNS = "dataset_name, digest, key_id, created_at"
 
 
 def restore(*, path: Path, overwrite: bool = False, progress: Progress = silent) -> list[str]:
-    """Nothing is touched until the whole file has been checked. Returns what the operator should know."""
+    """Restore a backup, and return what the operator should know. Nothing is touched until all of it is checked."""
     progress(0, "Checking the backup")
     manifest = _checked_manifest(path)
     bootstrap.require_known(manifest["migrations"], str(path))
@@ -42,8 +42,8 @@ def restore(*, path: Path, overwrite: bool = False, progress: Progress = silent)
     if not overwrite and (carried or _filled_tables(Dataset, User)):
         raise Refusal("There are data sets or accounts here already. Add --overwrite to replace them all.")
     _require_nobody_else()
-    if not storage.is_local() and _filled_tables(Dataset):
-        bootstrap.migrate()  # the bucket asks the database which files are this installation's
+    # This settles the bucket's folder, which must be done while the database still knows its own files.
+    bucket_folder = getattr(default_storage, "subfolder", "")
 
     with zipfile.ZipFile(path) as archive:
         progress(0.2, "Restoring the stored files")
@@ -53,7 +53,7 @@ def restore(*, path: Path, overwrite: bool = False, progress: Progress = silent)
     _adopt_keys(manifest, keep_own=bool(carried))
     progress(0.9, "Tidying up")
     _delete_files_but(keys)
-    _settle_database()
+    _upgrade_database()
     recover_lost_jobs(grace=timedelta(days=-1))  # whatever the clock said where the backup was made
     erased = sum(map(_erase_again, Dataset.objects.all()))
     opted_out = sum(map(people.apply_opt_outs, Dataset.objects.all())) if OptOut._meta.db_table in carried else 0
@@ -62,20 +62,16 @@ def restore(*, path: Path, overwrite: bool = False, progress: Progress = silent)
     notes.append(f"Restored the backup of {manifest['made_at'][:16].replace('T', ' ')} UTC.")
     record(Action.RESTORE, by=None, subject="Everything", detail=" ".join(notes))
     paths.restore_marker().unlink()
-    return notes + _note_on_bucket()
-
-
-def _note_on_bucket() -> list[str]:
-    if not (folder := getattr(default_storage, "subfolder", "")):
-        return []
-    return [
-        f"The bucket's folder held another installation's files, so this one's are kept apart, in {folder} within it."
-        " If the other is gone for good, delete its files: no erasure here reaches them."
-    ]
+    if bucket_folder:
+        notes.append(
+            "The bucket's folder held files that this installation did not know, so its own are kept apart, in"
+            f" {bucket_folder} within it. If no other installation uses those, delete them: no erasure reaches them."
+        )
+    return notes
 
 
 def _filled_tables(*models: type[Model]) -> list[str]:
-    """The database may have no tables yet."""
+    """Name those of these models' tables that exist and have rows."""
     tables = connection.introspection.table_names()
     return [m._meta.db_table for m in models if m._meta.db_table in tables and m._default_manager.exists()]
 
@@ -116,7 +112,7 @@ def _require_nobody_else() -> None:
 
 
 def _add_files(archive: zipfile.ZipFile) -> set[str]:
-    """Keys are never reused, so the backup's files can stand beside those of the database that it will replace."""
+    """Store the backup's files beside the present ones, which is safe since keys are never reused."""
     members = {member.filename.removeprefix(FILES): member for member in archive.infolist()[1:-1]}
     for key, member in members.items():
         with storage.scratch_folder() as folder, archive.open(member) as packed, (folder / "file").open("w+b") as file:
@@ -131,29 +127,29 @@ def _replace_database(archive: zipfile.ZipFile, carried: list[str]) -> None:
     marker = paths.restore_marker()
     interrupted_before = marker.exists()
     marker.touch()
-    backup_loading.clear_away()
+    database.drop_work_schemas()
     try:
         with archive.open(DATABASE) as dump:
-            backup_loading.load(dump)
-        backup_loading.swap(carried, COLUMNS)
+            database.load(dump)
+        database.swap(carried, COLUMNS)
     except (Refusal, DatabaseError) as failure:
         if outages.explain(failure) in outages.DATABASE_OUTAGES:
             raise  # the commit may have got through
-        backup_loading.clear_away()
+        database.drop_work_schemas()
         if not interrupted_before:
             marker.unlink()
         raise Refusal(f"{outages.explain(failure) or failure}\nThe database is as it was.") from None
 
 
-def _settle_database() -> None:
-    backup_loading.clear_away()
+def _upgrade_database() -> None:
+    database.drop_work_schemas()
     bootstrap.migrate()
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")
 
 
 def _adopt_keys(manifest: dict[str, Any], keep_own: bool) -> None:
-    """A tombstone or an opt-out is recognised only under the key that made it."""
+    """Take over the backup's secret key, and keep the old ones: a tombstone or opt-out needs the key that made it."""
     if os.environ.get("LOCPROMO_SECRET_KEY"):
         return
     own = [settings.SECRET_KEY, *paths.old_secret_keys()] if keep_own else []

@@ -5,9 +5,10 @@ from typing import Any
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 
-from apps.operations import health, request_body
-from apps.operations.connection_slots import ConnectionSlots
-from apps.operations.middleware import OUTAGE
+from apps.operations import health
+from apps.operations.webserver import request_body
+from apps.operations.webserver.connection_slots import ConnectionSlots
+from apps.operations.webserver.middleware import OUTAGE
 from locpromo.runtime import outages
 
 REQUESTS_AT_ONCE = 6  # in each process. Each has a database connection.
@@ -30,4 +31,5 @@ class WebApplication(WSGIHandler):
         return response
 
     def close_idle_connections(self) -> None:
+        """Close the database connections that no request has used lately."""
         self.slots.close_idle(settings.JOB_TIMEOUT / 2)

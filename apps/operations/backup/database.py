@@ -13,7 +13,7 @@ from typing import IO
 
 from django.db import connection, transaction
 
-from apps.operations.backup import IDENTITY_TABLE, INCOMING, OUTGOING, client_program
+from apps.operations.backup.archive import IDENTITY_TABLE, INCOMING, OUTGOING, client_program
 
 # Extensions stay where they are, since on a hosted server the product's account may be unable to create them again.
 # A column's sequence follows its table. Partitions come before their parents, whose dropping would lock them all.
@@ -63,7 +63,7 @@ def swap(carried: Iterable[str], columns: str) -> None:
         cursor.execute(f"DROP SCHEMA {INCOMING}")
 
 
-def clear_away() -> None:
+def drop_work_schemas() -> None:
     """Drop what was replaced or only half loaded, one table at a time."""
     with connection.cursor() as cursor:
         for schema in (INCOMING, OUTGOING):

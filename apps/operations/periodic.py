@@ -11,18 +11,18 @@ from locpromo.runtime import outages
 logger = logging.getLogger(__name__)
 
 
-def keep_doing(chore: Callable[[], None], seconds: float) -> None:
-    """For what each machine or process must do for itself, which a queue cannot see to."""
+def run_periodically(task: Callable[[], None], seconds: float) -> None:
+    """Call `task` for ever in a background thread. It is for what each process must do itself, which no queue can."""
 
     def repeat() -> None:
         while True:
             try:
-                chore()
+                task()
             except RedisError:
                 pass  # Celery logs that the broker is down
             except Exception as error:
                 outage = outages.explain(error)
-                logger.warning("%s failed. %s", chore.__name__, outage or "", exc_info=not outage)
+                logger.warning("%s failed. %s", task.__name__, outage or "", exc_info=not outage)
             finally:
                 connections.close_all()
             time.sleep(seconds)

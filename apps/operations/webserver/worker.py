@@ -35,16 +35,18 @@ class HeadTooSlow(Exception):
 
 
 class ClientSocket(socket.socket):
-    """It waits only so long for a request's whole head, and for each further piece of a body or a reply."""
+    """A socket that waits only so long for a request's whole head, and for each piece of a body or a reply."""
 
     opening = b""  # the request's first bytes
     _head_due: float | None = None
     _head_bytes = 0
 
     def expect_head(self) -> None:
+        """Start the clock and the byte count for a request's address and headers."""
         self.opening, self._head_bytes, self._head_due = b"", 0, time.monotonic() + settings.CLIENT_TIMEOUT
 
     def end_head(self) -> None:
+        """Go over to timing each piece on its own."""
         self._head_due = None
         self.settimeout(settings.CLIENT_TIMEOUT)
 
@@ -73,6 +75,8 @@ class ClientSocket(socket.socket):
 
 
 class Worker(ThreadWorker):
+    """gunicorn's threaded worker, on `ClientSocket`s."""
+
     def enqueue_req(self, conn: Any) -> None:
         if not isinstance(conn.sock, ClientSocket):
             conn.sock = ClientSocket(fileno=conn.sock.detach())
@@ -82,7 +86,7 @@ class Worker(ThreadWorker):
         conn.sock.expect_head()
         keep_open = super().handle(conn)
         if not keep_open:
-            _see_off(conn.sock)
+            _close_gracefully(conn.sock)
         return keep_open
 
     def handle_request(self, req: Any, conn: Any) -> bool:
@@ -113,7 +117,7 @@ def _reply(status: HTTPStatus, message: str, as_json: bool) -> bytes:
     return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
-def _see_off(client: ClientSocket) -> None:
+def _close_gracefully(client: ClientSocket) -> None:
     """Give the client its moment to take the reply here. gunicorn would wait in the thread that accepts everyone."""
     with suppress(OSError):
         util.close_graceful(client.dup(), max_drain=2**30)

@@ -1,0 +1,1 @@
+"""Backing up to one zip file, and restoring from it."""

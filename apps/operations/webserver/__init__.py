@@ -1,0 +1,1 @@
+"""The web server: gunicorn, and what stands between its threads and Django."""
