@@ -16,25 +16,27 @@ PRICE_FIELDS = ("cost", "worth")
 
 
 def save(request: SignedInRequest, venue: Venue, options: PlanOptions) -> None:
+    """Remember the options that differ from the defaults."""
     defaults = asdict(PlanOptions())
     draft = {name: value for name, value in asdict(options).items() if value != defaults[name]}
     for name in draft.keys() & PEOPLE_FIELDS:
-        draft[name] = naming.keys_of(venue, draft[name], not request.user.is_analyst)
+        draft[name] = naming.keys_of(venue, draft[name], for_owner=not request.user.is_analyst)
     if draft != _stored(request, venue):
         request.session[_key(venue)] = draft
 
 
 def load(request: SignedInRequest, venue: Venue) -> dict[str, Any]:
-    """The planner's query for the draft, less anyone who has been erased since."""
+    """Return the draft as the planner's query, less anyone who has been erased since."""
     draft = dict(_stored(request, venue))
     for name in draft.keys() & PEOPLE_FIELDS:
-        left = set(Person.objects.filter(dataset=venue.dataset, pk__in=draft[name]).values_list("pk", flat=True))
-        draft[name] = naming.names_of(venue, [key for key in draft[name] if key in left], not request.user.is_analyst)
+        unerased = set(Person.objects.filter(dataset=venue.dataset, pk__in=draft[name]).values_list("pk", flat=True))
+        keys = [key for key in draft[name] if key in unerased]
+        draft[name] = naming.names_of(venue, keys, for_owner=not request.user.is_analyst)
     return {name: value for name, value in draft.items() if value != []}
 
 
 def keep_only_prices(request: SignedInRequest, venue: Venue) -> None:
-    """Start afresh after a launch. Its pins would otherwise invite the same people again."""
+    """Forget all of a draft but its prices, after a launch. Its pins would otherwise invite the same people again."""
     request.session[_key(venue)] = {name: v for name, v in _stored(request, venue).items() if name in PRICE_FIELDS}
 
 

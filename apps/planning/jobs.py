@@ -1,5 +1,6 @@
 """The part of a plan that needs the model. It runs on the quick queue, where the model is loaded."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -19,89 +20,111 @@ from locpromo.engine.seeding.pools import find_pool, people_mask
 from locpromo.errors import Refusal
 from locpromo.progress import Progress
 
-CURVE_SEEDS = 50
-MAPPED_FRIENDS = 2000
+CURVE_SEEDS = 50  # how far the curve of returns goes, however small the plan
+MAX_MAPPED_FRIENDS = 2000
 PIN_DROPPED = (
     "Not everyone you pinned is in the plan. Nobody is invited who is left out, has opted out, is in a control group,"
     " or had not checked in when the models were trained."
 )
 
 
+@dataclass(frozen=True)
+class PlanRequest:
+    """All that a plan's people depend on, so that equal requests share a job. People are given by number."""
+
+    run: int
+    model: str
+    site: tuple[float, float, list[str], int]  # the venue's lat, lon, categories and number, with any correction
+    k: int
+    take_up: float
+    pool: str
+    radius_km: float | None
+    for_owner: bool
+    pinned: list[int]
+    excluded: list[int]
+    opted_out: list[int]
+    visited_since: list[int]  # who has been to the venue since training
+    erased: list[int]
+
+
+@dataclass(frozen=True)
+class ChosenSeed:
+    person: int
+    reason: str
+    cell: str | None
+
+
+@dataclass(frozen=True)
+class PlanResult:
+    """A plan's exact figures, in followers. `plans.build_plan` rounds them for owners."""
+
+    seeds: list[ChosenSeed]
+    gains: list[float]  # of each seed if all come, and of those who would be next
+    expected: float  # at the take-up
+    range: tuple[float, float]
+    anyway: float
+    regulars: float
+    best_connected: float
+    followers: dict[str, float]  # by H3 cell
+    pool_size: int
+    radius_km: float | None
+    customers: int  # how many of the venue's customers the run knows
+
+
 @job_kind(Queue.QUICK, routine=True)
-def plan(
-    job: Job,
-    progress: Progress,
-    run: int,
-    model: str,
-    venue: dict[str, Any],
-    k: int,
-    take_up: float,
-    pool: str,
-    radius_km: float | None,
-    for_owner: bool,
-    people: dict[str, list[int]],
-) -> Outcome:
-    """Choose the seeds, and forecast their followers.
-
-    `people` lists by number those who are pinned, excluded, opted_out, visited_since and removed.
-    """
-    if not (found := Run.objects.filter(pk=run).first()):
+def plan(job: Job, progress: Progress, request: PlanRequest) -> Outcome[PlanResult]:
+    """Choose the seeds, and forecast their followers."""
+    if not (run := Run.objects.filter(pk=request.run).first()):
         raise Refusal("The models have just been replaced. Try again.")
-    influence = load_with_fallback(found).model(INFLUENCE, model)
-    network = influence.network
-    site = Site.at(network, venue["lat"], venue["lon"], venue["categories"], venue["number"])  # with any correction
-    known = {name: [person for person in listed if person < network.people] for name, listed in people.items()}
-    pinned, opted_out = known.pop("pinned"), known.pop("opted_out")
-    excluded = known.pop("excluded") + opted_out
-    if for_owner:
-        hidden = _beyond_round_count(network, site, pool, radius_km, opted_out + known["removed"])
-        excluded += [person for person in hidden if person not in pinned]
-    choice: dict[str, Any] = {"pool": pool, "radius_km": radius_km, "excluded": excluded, **known}
-
-    def forecast(seeds: list[int]) -> seeding.Forecast:
-        return seeding.forecast(influence, site, seeds, take_up=take_up, **known)  # type: ignore[arg-type]
+    influence = load_with_fallback(run).model(INFLUENCE, request.model)
+    network, k = influence.network, request.k
+    site = Site.at(network, *request.site)
+    pinned, excluded, opted_out, visited_since, erased = (
+        [person for person in people if person < network.people]  # the run knows nobody who came later
+        for people in (request.pinned, request.excluded, request.opted_out, request.visited_since, request.erased)
+    )
+    if request.for_owner:
+        excluded += set(_hidden_from_owner(network, site, request, opted_out + erased)) - set(pinned)
+    changes: dict[str, Any] = {"visited_since": visited_since, "removed": erased}
+    choice = changes | {"pool": request.pool, "radius_km": request.radius_km, "excluded": excluded + opted_out}
+    forecast_of = partial(seeding.forecast, influence, site, take_up=request.take_up, **changes)
 
     ranking = seeding.plan_seeds(influence, site, k, pinned=pinned, look_ahead=CURVE_SEEDS, **choice)
     chosen = [seed.person for seed in ranking.seeds]
-    ours = forecast(chosen)
-    cell_at = partial(crowds.crowded_cell_at, network) if for_owner else cells.cell_at
-    followers = _follower_cells(network, site, chosen, ours)
-    if for_owner:
+    forecast = forecast_of(chosen)
+    cell_at = partial(crowds.crowded_cell_at, network) if request.for_owner else cells.cell_at
+    followers = _follower_cells(network, site, chosen, forecast)
+    if request.for_owner:
         followers = {cell: weight for cell, weight in followers.items() if crowds.is_crowded(network, cell)}
-    details = {
-        "seeds": [
-            {"person": seed.person, "reason": seed.reason, "cell": cell_at(seed.lat, seed.lon)}
-            for seed in ranking.seeds
-        ],
-        "gains": ranking.gains,
-        "expected": ours.total,
-        "range": [ours.low, ours.high],
-        "anyway": ours.anyway,
-        "regulars": forecast(seeding.regulars(influence, site, k, **choice)).total,
-        "best_connected": forecast(seeding.best_connected(influence, site, k, **choice)).total,
-        "followers": followers,
-        "pool_size": ranking.pool_size,
-        "radius_km": ranking.radius_km,
-        "customers": len(np.setdiff1d(np.flatnonzero(site.visitors(network)), known["removed"])),
-    }
-    warnings = ranking.warnings if set(people["pinned"]) <= set(chosen) else [PIN_DROPPED, *ranking.warnings]
-    return Outcome(f"Chose {len(chosen)} seeds.", warnings, details=details)
+    result = PlanResult(
+        seeds=[ChosenSeed(seed.person, seed.reason, cell_at(seed.lat, seed.lon)) for seed in ranking.seeds],
+        gains=ranking.gains,
+        expected=forecast.total,
+        range=(forecast.low, forecast.high),
+        anyway=forecast.anyway,
+        regulars=forecast_of(seeding.regulars(influence, site, k, **choice)).total,
+        best_connected=forecast_of(seeding.best_connected(influence, site, k, **choice)).total,
+        followers=followers,
+        pool_size=ranking.pool_size,
+        radius_km=ranking.radius_km,
+        customers=len(np.setdiff1d(np.flatnonzero(site.visitors(network)), erased)),
+    )
+    warnings = ranking.warnings if set(request.pinned) <= set(chosen) else [PIN_DROPPED, *ranking.warnings]
+    return Outcome(f"Chose {len(chosen)} seeds.", warnings, details=result)
 
 
-def _beyond_round_count(
-    network: Network, site: Site, pool: str, radius_km: float | None, barred: list[int]
-) -> list[int]:
-    """The few with fewest friends, without whom a pool's size is a multiple of `MIN_GROUP_SIZE`.
+def _hidden_from_owner(network: Network, site: Site, request: PlanRequest, barred: list[int]) -> list[int]:
+    """List the few with fewest friends, without whom the pool's size is a multiple of `MIN_GROUP_SIZE`.
 
     An owner who lists a whole pool then learns only a rounded count. Their own exclusions do not change who is hidden.
     """
-    people = find_pool(network, site, pool, radius_km, people_mask(network, barred)).people
+    people = find_pool(network, site, request.pool, request.radius_km, people_mask(network, barred)).people
     friends = np.diff(network.friends.indptr)[people]
     return people[np.argsort(friends, kind="stable")[: len(people) % MIN_GROUP_SIZE]].tolist()
 
 
 def _follower_cells(network: Network, site: Site, seeds: list[int], forecast: seeding.Forecast) -> dict[str, float]:
-    """Only the seeds' own friends count towards a cell's crowd."""
+    """Add up the likely followers by cell. Only the seeds' own friends count towards a cell's least size."""
     friends = np.flatnonzero(np.isin(forecast.people, network.friends[seeds].indices)) if seeds else np.array([], int)
-    likeliest = friends[np.argsort(-forecast.chance[friends], kind="stable")[:MAPPED_FRIENDS]]
+    likeliest = friends[np.argsort(-forecast.chance[friends], kind="stable")[:MAX_MAPPED_FRIENDS]]
     return cells.weights_by_cell(network, site, forecast.people[likeliest], forecast.chance[likeliest])

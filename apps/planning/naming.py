@@ -22,6 +22,7 @@ def keys_of(venue: Venue, names: list[str], for_owner: bool) -> list[int]:
 
 
 def names_of(venue: Venue, keys: list[int], for_owner: bool) -> list[str]:
+    """Name the people with these keys, in order."""
     if for_owner:
         aliases = aliases_of(venue, keys)
         return [aliases[key] for key in keys]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from rest_framework import serializers
@@ -12,11 +13,14 @@ from locpromo.web.inputs import Number, checked
 
 # The only radii that owners may use: moving one by small steps would measure how far away a person is.
 RADII_KM = (2, 5, 10, 25, 50)
-MOST_MONEY = 10**9
+MAX_MONEY = 10**9
+BUDGET_TOO_SMALL = "The budget does not cover one offer. Raise it, or lower the cost per offer."
 
 
 @dataclass(frozen=True)
 class PlanOptions:
+    """How many to invite, from whom, and at what prices. `PlanOptionsSerializer` describes each field."""
+
     k: int = 10
     budget: float | None = None
     cost: float = 2.0
@@ -31,23 +35,25 @@ class PlanOptions:
 
     @classmethod
     def read(cls, data: Any) -> "PlanOptions":
+        """Check a query, or a command's options, and raise `Invalid` if any is wrong."""
         return cls(**checked(PlanOptionsSerializer, data))
 
     @property
-    def affordable(self) -> int | None:
-        """How many offers the budget covers, if there is one."""
+    def affordable_offers(self) -> int | None:
+        """Count the offers that the budget covers, if there is one."""
         if self.budget is None:
             return None
         if self.budget < self.cost:
-            raise Refusal(
-                "The budget does not cover one offer. Raise it, or lower the cost per offer.", options=["budget"]
-            )
+            raise Refusal(BUDGET_TOO_SMALL, options=["budget"])
         return int(Decimal(str(self.budget)) // Decimal(str(self.cost)))
 
     @property
-    def seeds(self) -> int:
-        """How many to invite. A budget, if there is one, decides."""
-        return min(self.affordable or self.k, MAX_SEEDS)
+    def seed_count(self) -> int:
+        """Count the people to invite. A budget, if there is one, decides."""
+        return min(self.affordable_offers or self.k, MAX_SEEDS)
+
+
+_Money = partial(Number, min_value=0, max_value=MAX_MONEY)
 
 
 def _people(label: str, purpose: str) -> serializers.Field:
@@ -65,17 +71,9 @@ class PlanOptionsSerializer(serializers.Serializer):
         default=PlanOptions.k,
         help_text="How many to invite.",
     )
-    budget = Number(min_value=0, max_value=MOST_MONEY, required=False, help_text="Decides in place of k.")
-    cost = Number(
-        label="Cost per offer", min_value=0.01, max_value=MOST_MONEY, default=PlanOptions.cost, help_text="Per offer."
-    )
-    worth = Number(
-        label="Customer's worth",
-        min_value=0,
-        max_value=MOST_MONEY,
-        default=PlanOptions.worth,
-        help_text="Of a new customer.",
-    )
+    budget = _Money(required=False, help_text="Decides in place of k.")
+    cost = _Money(label="Cost per offer", min_value=0.01, default=PlanOptions.cost, help_text="Per offer.")
+    worth = _Money(label="Customer's worth", default=PlanOptions.worth, help_text="Of a new customer.")
     take_up = Number(
         label="Share who come",
         min_value=1,
@@ -85,11 +83,7 @@ class PlanOptionsSerializer(serializers.Serializer):
     )
     pool = serializers.ChoiceField(list(POOLS.items()), default=PlanOptions.pool)
     radius_km = Number(
-        label="Seen within",
-        min_value=0.01,
-        max_value=20_000,
-        required=False,
-        help_text=f"For owners, one of {RADII_KM}.",
+        label="Seen within", min_value=0.01, max_value=20_000, required=False, help_text=f"For owners, one of {RADII_KM}."
     )
     pin = _people("Kept in", "People to keep in the plan.")
     exclude = _people("Left out", "People to leave out, even if pinned.")
