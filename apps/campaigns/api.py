@@ -2,7 +2,8 @@ from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
-from rest_framework import generics, serializers
+from rest_framework import generics, serializers, viewsets
+from rest_framework.decorators import action
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -81,16 +82,6 @@ class ExportedCodeSerializer(CardSerializer):
     offer_url = serializers.CharField(help_text="For this person alone: it can opt them out. Never show it to a venue.")
 
 
-class TypedCodeSerializer(serializers.Serializer):
-    code = serializers.CharField(max_length=300, help_text="Case, spaces and look-alike characters do not matter.")
-
-
-class UndoSerializer(TypedCodeSerializer):
-    redeemed_at = serializers.DateTimeField(
-        required=False, help_text="As the redemption's reply gave it. A later redemption is then left alone."
-    )
-
-
 class CodeSerializer(serializers.Serializer):
     code = serializers.CharField(source="__str__")
     campaign = serializers.IntegerField(source="campaign_id")
@@ -100,10 +91,10 @@ class CodeSerializer(serializers.Serializer):
     objection = serializers.SerializerMethodField(help_text="Why it cannot be redeemed. Blank if it can, or just was.")
 
     def get_objection(self, code: Code) -> str:
-        return "" if self.context.get("just_redeemed") else till.objection(code)
+        return "" if self.context.get("just_redeemed") else till.why_not_redeemable(code)
 
 
-class CampaignsView(generics.ListAPIView):
+class VenueCampaignsView(generics.ListAPIView):
     """A venue's campaigns, the latest first."""
 
     permission_classes = (IsAuthenticated,)
@@ -114,80 +105,68 @@ class CampaignsView(generics.ListAPIView):
         return Campaign.objects.filter(venue=venue_for(user_of(self.request), self.kwargs["venue"])).with_counts()
 
 
-class PooledView(APIView):
+class PooledResultsView(APIView):
     permission_classes = (IsAuthenticated,)
 
     @extend_schema(responses=PooledSerializer)
     def get(self, request: Request, venue: int) -> Response:
         """The results of all of a venue's campaigns together."""
-        found = venue_for(user_of(request), venue)
-        return Response(PooledSerializer({**results.totals(found), "lift": results.pooled_lift(found)}).data)
+        place = venue_for(user_of(request), venue)
+        return Response(PooledSerializer({**results.totals(place), "lift": results.pooled_lift(place)}).data)
 
 
-class CampaignView(APIView):
+class CampaignViewSet(viewsets.ViewSet):
     permission_classes = (IsAuthenticated,)
+    lookup_url_kwarg = "campaign"
+    lookup_value_converter = "int"
 
     @extend_schema(responses=CampaignResultSerializer)
-    def get(self, request: Request, campaign: int) -> Response:
+    def retrieve(self, request: Request, campaign: int) -> Response:
         """A campaign and its results."""
         return Response(CampaignResultSerializer(campaign_for(user_of(request), campaign)).data)
 
-
-class EndView(APIView):
-    permission_classes = (IsAuthenticated,)
-
     @extend_schema(request=None, responses=CampaignResultSerializer)
-    def post(self, request: Request, campaign: int) -> Response:
+    @action(detail=True, methods=["post"])
+    def end(self, request: Request, campaign: int) -> Response:
         """End a campaign early."""
         services.end(campaign=campaign_for(user_of(request), campaign), user=user_of(request))
-        return Response(CampaignResultSerializer(campaign_for(user_of(request), campaign)).data)
-
-
-class CardsView(APIView):
-    permission_classes = (IsAuthenticated,)
+        return self.retrieve(request, campaign)
 
     @extend_schema(responses=CardSerializer(many=True))
-    def get(self, request: Request, campaign: int) -> Response:
+    @action(detail=True)
+    def cards(self, request: Request, campaign: int) -> Response:
         """Each invited person's code and links, under a pseudonym."""
         return Response(CardSerializer(invitations.cards(campaign_for(user_of(request), campaign)), many=True).data)
 
-
-class ExportView(APIView):
-    permission_classes = (IsAnalyst,)
-
     @extend_schema(responses=ExportedCodeSerializer(many=True))
-    def get(self, request: Request, campaign: int) -> Response:
+    @action(detail=True, permission_classes=[IsAnalyst])
+    def codes(self, request: Request, campaign: int) -> Response:
         """Codes and links under real ids, for your own messaging. It is logged as an export."""
-        invited = invitations.export(campaign=campaign_for(user_of(request), campaign), user=user_of(request))
-        return Response(ExportedCodeSerializer(invited, many=True).data)
+        invitees = invitations.export(campaign=campaign_for(user_of(request), campaign), user=user_of(request))
+        return Response(ExportedCodeSerializer(invitees, many=True).data)
 
 
-class CheckView(APIView):
+@extend_schema(request=till.TypedCodeSerializer, responses=CodeSerializer)
+class TillViewSet(viewsets.ViewSet):
     permission_classes = (IsAuthenticated,)
 
-    @extend_schema(request=TypedCodeSerializer, responses=CodeSerializer)
-    def post(self, request: Request) -> Response:
+    @action(detail=False, methods=["post"])
+    def check(self, request: Request) -> Response:
         """Look a code up, and change nothing."""
-        code = till.find(user_of(request), checked(TypedCodeSerializer, request.data)["code"])
+        code = till.find_code(user_of(request), checked(till.TypedCodeSerializer, request.data)["code"])
         return Response(CodeSerializer(code).data)
 
-
-class RedeemView(APIView):
-    permission_classes = (IsAuthenticated,)
-
-    @extend_schema(request=TypedCodeSerializer, responses=CodeSerializer)
-    def post(self, request: Request) -> Response:
+    @action(detail=False, methods=["post"])
+    def redeem(self, request: Request) -> Response:
         """Redeem a code. A refusal says why not."""
-        code = till.find(user_of(request), checked(TypedCodeSerializer, request.data)["code"])
-        return Response(CodeSerializer(till.redeem(code=code), context={"just_redeemed": True}).data)
+        user = user_of(request)
+        code = till.find_code(user, checked(till.TypedCodeSerializer, request.data)["code"])
+        return Response(CodeSerializer(till.redeem(code=code, user=user), context={"just_redeemed": True}).data)
 
-
-class UndoView(APIView):
-    permission_classes = (IsAuthenticated,)
-
-    @extend_schema(request=UndoSerializer, responses=CodeSerializer)
-    def post(self, request: Request) -> Response:
+    @extend_schema(request=till.UndoSerializer)
+    @action(detail=False, methods=["post"])
+    def undo(self, request: Request) -> Response:
         """Undo a redemption of the last 24 hours."""
-        user, asked = user_of(request), checked(UndoSerializer, request.data)
-        code = till.undo(code=till.find(user, asked.pop("code")), user=user, **asked)
+        user, values = user_of(request), checked(till.UndoSerializer, request.data)
+        code = till.undo(code=till.find_code(user, values.pop("code")), user=user, **values)
         return Response(CodeSerializer(code).data)

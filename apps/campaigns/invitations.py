@@ -18,11 +18,13 @@ from apps.venues.aliases import aliases_of
 from locpromo.errors import Refusal
 from locpromo.web import rates
 
-FRIENDS_PER_SEED = 50
+MAX_CODES_PER_LINK = 50
 
 
 @dataclass(frozen=True)
-class Invited:
+class Invitee:
+    """An invited person's code and links, as on their card or their row of the download."""
+
     name: str  # a pseudonym, or in the operator's export the user's own id
     code: str
     offer_url: str
@@ -36,73 +38,73 @@ class Invited:
 
 
 def qr_image(url: str) -> str:
+    """Draw an address as a QR code, in a data URI."""
     # Any mask scans. Trying all eight would make a sheet of cards several times slower.
     return segno.make(url, error="m", mask=2).svg_data_uri(border=4, light="#fff", omitsize=True)
 
 
-def cards(campaign: Campaign) -> list[Invited]:
+def cards(campaign: Campaign) -> list[Invitee]:
     """List the invited under pseudonyms, less whoever has opted out or been erased since the launch."""
     codes = _codes_to_hand_out(campaign)
     names = aliases_of(campaign.venue, codes)
-    return _by_name(_invited(names[key], code, code.offer_url) for key, code in codes.items())
+    return _by_name(_invitee(names[key], code, code.offer_url) for key, code in codes.items())
 
 
-def export(*, campaign: Campaign, user: User) -> list[Invited]:
+def export(*, campaign: Campaign, user: User) -> list[Invitee]:
     """List the same people under real ids and with personal links, for the operator's messaging."""
     codes = _codes_to_hand_out(campaign)
     people = Person.objects.visible_to(user).filter(dataset=campaign.dataset_id, pk__in=codes)
-    record(
-        Action.EXPORT, by=user, subject=campaign.dataset, detail=f"Codes of campaign {campaign.pk}, {campaign.venue}."
-    )
+    detail = f"Codes of campaign {campaign.pk}, {campaign.venue}."
+    record(Action.EXPORT, by=user, subject=campaign.dataset, detail=detail)
     ids = people.values_list("pk", "external_id")
-    return _by_name(_invited(user_id, codes[key], codes[key].personal_url) for key, user_id in ids)
+    return _by_name(_invitee(user_id, codes[key], codes[key].personal_url) for key, user_id in ids)
 
 
 def own_codes(campaign: Campaign) -> QuerySet[Any]:
-    """Each invited person's code, with `friends`: how many came through their link."""
+    """Select each invited person's code, with `friends`: how many came through their link."""
     used = Q(invitation__codes__for_friend=True, invitation__codes__redeemed_at__isnull=False)
     codes = campaign.codes.filter(for_friend=False).select_related("invitation")
     return codes.annotate(friends=Count("invitation__codes", filter=used))
 
 
 def _codes_to_hand_out(campaign: Campaign) -> dict[int, Code]:
-    """By the person's key."""
+    """Map each person who may still be sent their code to it, by key."""
     codes = {code.invitation.person_id: code for code in own_codes(campaign).filter(withdrawn=False)}
     willing = Person.objects.filter(dataset=campaign.dataset_id, pk__in=codes, opted_out=False)
     return {key: codes[key] for key in willing.values_list("pk", flat=True)}
 
 
-def _invited(name: str, code: Any, offer_url: str) -> Invited:
-    return Invited(name, str(code), offer_url, code.invitation.share_url, bool(code.redeemed_at), code.friends)
+def _invitee(name: str, code: Any, offer_url: str) -> Invitee:
+    return Invitee(name, str(code), offer_url, code.invitation.share_url, bool(code.redeemed_at), code.friends)
 
 
-def _by_name(invited: Iterable[Invited]) -> list[Invited]:
+def _by_name(invited: Iterable[Invitee]) -> list[Invitee]:
     return sorted(invited, key=lambda each: each.name)
 
 
-def friends_code(campaign: Campaign, cookie: str) -> Code | None:
-    """The code that this browser has taken, from any seed's link."""
+def code_of_browser(campaign: Campaign, cookie: str) -> Code | None:
+    """Find the code that a friend's browser has taken, from any seed's link."""
     return campaign.codes.filter(browser=_browser(campaign, cookie)).first()
 
 
-def closed_to_friends(invitation: Invitation) -> str:
-    """Why the link gives out no code, or nothing. It does so before the first day."""
-    if invitation.campaign.stage != Stage.SCHEDULED and (reason := till.obstacle(invitation.campaign)):
+def why_no_friend_code(invitation: Invitation) -> str:
+    """Say why a seed's link gives out no code. It is blank if it does, as it may before the first day."""
+    if invitation.campaign.stage != Stage.SCHEDULED and (reason := till.why_closed(invitation.campaign)):
         return reason
     if invitation.codes.filter(withdrawn=True).exists():
         return "This link no longer gives out codes."
-    if invitation.codes.filter(for_friend=True).count() >= FRIENDS_PER_SEED:
+    if invitation.codes.filter(for_friend=True).count() >= MAX_CODES_PER_LINK:
         return "This link has given out all of its codes."
     return ""
 
 
 @transaction.atomic
 def give_friend_a_code(*, invitation: Invitation, cookie: str, address: str) -> Code:
-    """One for each browser and campaign, so a second tap finds the first one's code."""
+    """Make a friend's code from a seed's link. A browser gets one for each campaign, so a second tap finds it again."""
     campaign = invitation.campaign = Campaign.objects.select_for_update().get(pk=invitation.campaign_id)
-    if code := friends_code(campaign, cookie):
+    if code := code_of_browser(campaign, cookie):
         return code
-    if reason := closed_to_friends(invitation):
+    if reason := why_no_friend_code(invitation):
         raise Refusal(reason)
     # A new code is as scarce as a guess, and is counted apart, so that one visitor cannot empty a link at once.
     rates.spend("wrong codes", f"codes of link {invitation.pk} for {address}")

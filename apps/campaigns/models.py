@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Self
 from zoneinfo import ZoneInfo
@@ -11,12 +12,12 @@ from django.utils import timezone
 from django.utils.formats import date_format
 
 from apps.accounts.models import User
-from apps.campaigns.codes import as_printed, new_code, new_link, signature_of
+from apps.campaigns.codes import format_code, new_code, new_link, signature_of
 from apps.datasets.models import Dataset, Person, Venue, reference
 from apps.venues.ownership import owned_by
 
 # Check-ins are never compared over less, however soon a campaign ends: that would say on which day people came.
-SHORTEST_WATCH = timedelta(days=7)
+MIN_MEASURED_PERIOD = timedelta(days=7)
 UNDO_WITHIN = timedelta(hours=24)
 
 _FRIENDS, _SEEDS, _USED = Q(codes__for_friend=True), Q(codes__for_friend=False), Q(codes__redeemed_at__isnull=False)
@@ -30,25 +31,40 @@ COUNTS = {
 
 
 class Stage(models.TextChoices):
+    """Where the present lies in a campaign's dates."""
+
     SCHEDULED = "scheduled"
     RUNNING = "running"
     FINISHED = "finished"
 
 
+@dataclass(frozen=True)
+class Measurement:
+    """What is kept of a comparison with a control group. Its figures are blurred, and it is made once."""
+
+    differences: list[float]  # by pair of circles: how many more visitors than usual the invited one had
+    visitors: float  # of both arms
+    invited: int  # how many invited people took part
+
+
 class CampaignQuerySet(models.QuerySet["Campaign"]):
     def visible_to(self, user: User) -> Self:
+        """Keep the campaigns of the venues that the user may see."""
         return self.all() if user.is_analyst else self.filter(venue__in=owned_by(user))
 
     def begun(self) -> Self:
-        """All but those that were called off before their first day."""
+        """Keep all but those that were called off before their first day."""
         return self.filter(closes_at__gt=models.F("opens_at"))
 
     def with_counts(self) -> Self:
+        """Annotate with `COUNTS` and with the redemptions `left` under the cap, the latest campaign first."""
         counted = self.annotate(**COUNTS).annotate(left=models.F("cap") - models.F("used"))
         return counted.order_by("-id").prefetch_related("venue", "dataset")
 
 
 class Campaign(models.Model):
+    """A launched plan: an offer at one venue, with its dates and a cap on redemptions."""
+
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="campaigns")
     venue = reference(Venue, db_index=True)
     offer = models.CharField(max_length=120)
@@ -93,18 +109,25 @@ class Campaign(models.Model):
         return max(self.day_of(self.closes_at - timedelta(microseconds=1)), self.starts_on)
 
     @property
-    def days(self) -> str:
+    def date_range(self) -> str:
+        """Put the first and last day into words, such as “3 May to 1 Jun 2030”."""
         first, last = self.starts_on, self.ends_on
-        until = date_format(last)
-        return (
-            until if first == last else f"{date_format(first, 'j M' if first.year == last.year else None)} to {until}"
-        )
+        if first == last:
+            return date_format(last)
+        return f"{date_format(first, 'j M' if first.year == last.year else None)} to {date_format(last)}"
 
     @property
-    def watched_until(self) -> datetime:
-        return max(self.closes_at, self.opens_at + SHORTEST_WATCH)
+    def measured_until(self) -> datetime:
+        """Give the end of the period over which check-ins are compared."""
+        return max(self.closes_at, self.opens_at + MIN_MEASURED_PERIOD)
+
+    @property
+    def measured(self) -> Measurement | None:
+        """Read the stored `measurement`, if it has been made."""
+        return Measurement(**self.measurement) if self.measurement else None
 
     def day_of(self, moment: datetime) -> date:
+        """Give a moment's date at the venue."""
         return moment.astimezone(ZoneInfo(self.zone)).date()
 
 
@@ -128,6 +151,7 @@ class Invitation(models.Model):
 
 class CodeQuerySet(models.QuerySet["Code"]):
     def visible_to(self, user: User) -> Self:
+        """Keep the codes of the campaigns that the user may see."""
         return self.filter(campaign__in=Campaign.objects.visible_to(user))
 
 
@@ -140,6 +164,7 @@ class Code(models.Model):
     for_friend = models.BooleanField(default=False)
     browser = models.CharField(max_length=64, blank=True, help_text="A hash of a friend's cookie and the campaign.")
     redeemed_at = models.DateTimeField(null=True, blank=True)
+    redeemed_by = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     withdrawn = models.BooleanField(default=False, help_text="Its person opted out before the campaign started.")
 
     objects = CodeQuerySet.as_manager()
@@ -150,16 +175,16 @@ class Code(models.Model):
         ]
 
     def __str__(self) -> str:
-        return as_printed(self.text)
+        return format_code(self.text)
 
     @property
     def offer_url(self) -> str:
-        """The address on a card. The venue knows it too."""
+        """Give the address on a card. The venue knows it too."""
         return settings.PUBLIC_URL + reverse("campaigns:offer", args=[self.text])
 
     @property
     def personal_url(self) -> str:
-        """The address that only the operator and the person know, so it may act for them."""
+        """Give the address that only the operator and the person know, so that it may act for them."""
         return settings.PUBLIC_URL + reverse("campaigns:personal-offer", args=[signature_of(self.text), self.text])
 
     @property
@@ -167,14 +192,14 @@ class Code(models.Model):
         return self.redeemed_at is not None and timezone.now() - self.redeemed_at < UNDO_WITHIN
 
 
-class Circle(models.Model):
-    """Seeds who know each other, with their friends: what a coin holds back or not. It is deleted once measured."""
+class Assignment(models.Model):
+    """One circle of seeds and their friends, and the arm that a coin put it in. It is deleted once measured."""
 
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="circles")
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="assignments")
     pair = models.PositiveSmallIntegerField()
     held_back = models.BooleanField()
     seeds = ArrayField(models.BigIntegerField(), help_text="People's keys.")
     people = ArrayField(models.BigIntegerField(), help_text="The keys of the seeds and of their friends.")
 
     def __str__(self) -> str:
-        return f"Circle {self.pk}"
+        return f"Assignment {self.pk}"

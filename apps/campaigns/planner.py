@@ -6,7 +6,7 @@ from django.db.models import F, Q, Sum
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.campaigns.models import SHORTEST_WATCH, Campaign, Circle, Invitation
+from apps.campaigns.models import MIN_MEASURED_PERIOD, Assignment, Campaign, Invitation
 from apps.datasets.models import Venue
 from apps.planning.history import CampaignHistory, TakeUp
 from apps.planning.options import PlanOptions
@@ -39,7 +39,7 @@ def learned_take_up(venue: Venue) -> TakeUp:
 
     Only those that let everyone come count: not ended in their first week, not sold out, and really sent out.
     """
-    had_time = Q(ended_early=False) | Q(closes_at__gte=F("opens_at") + SHORTEST_WATCH)
+    had_time = Q(ended_early=False) | Q(closes_at__gte=F("opens_at") + MIN_MEASURED_PERIOD)
     finished = Campaign.objects.filter(had_time, venue=venue, closes_at__lte=timezone.now())
     telling = finished.with_counts().filter(Q(used__gt=0, left__gt=0))
     counts = telling.aggregate(came=Sum("redeemed", default=0), offers=Sum("invited", default=0))
@@ -57,6 +57,6 @@ def offered_lately(venue: Venue, days: int) -> set[int]:
 def held_back(venue: Venue) -> set[int]:
     """Find the keys of the people in the venue's control group. Inviting them would spoil the comparison."""
     now = timezone.now()
-    watched = Q(campaign__closes_at__gt=now) | Q(campaign__opens_at__gt=now - SHORTEST_WATCH)
-    circles = Circle.objects.filter(watched, campaign__venue=venue, held_back=True)
+    watched = Q(campaign__closes_at__gt=now) | Q(campaign__opens_at__gt=now - MIN_MEASURED_PERIOD)
+    circles = Assignment.objects.filter(watched, campaign__venue=venue, held_back=True)
     return {key for seeds in circles.values_list("seeds", flat=True) for key in seeds}

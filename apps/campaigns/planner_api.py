@@ -1,3 +1,5 @@
+"""The API routes that take a plan's query: the plan itself, and launching it."""
+
 from typing import Any
 
 from drf_spectacular.utils import OpenApiResponse, extend_schema
@@ -7,13 +9,19 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from apps.campaigns import launch
+from apps.campaigns.api import CampaignSerializer
 from apps.campaigns.planner import plan_for_user
+from apps.campaigns.services import campaign_for
 from apps.planning.options import PlanOptions, PlanOptionsSerializer
-from apps.planning.plans import Plan, Seed
+from apps.planning.plans import Plan, PlannedSeed
 from apps.venues import cells
 from apps.venues.crowds import MIN_PEOPLE_IN_CELL
 from apps.venues.ownership import venue_for
 from locpromo.web.api import user_of
+from locpromo.web.inputs import checked
+
+BUSY = OpenApiResponse(description="The worker is busy, and nothing was launched. Ask the same again.")
 
 
 class SeedSerializer(serializers.Serializer):
@@ -30,7 +38,7 @@ class SeedSerializer(serializers.Serializer):
     )
     cell_centre = serializers.SerializerMethodField(help_text="[lon, lat]")
 
-    def get_cell_centre(self, seed: Seed) -> list[float] | None:
+    def get_cell_centre(self, seed: PlannedSeed) -> list[float] | None:
         return cells.centre(seed.cell) if seed.cell else None
 
 
@@ -71,6 +79,60 @@ class PlanView(APIView):
     def get(self, request: Request, venue: int) -> Response:
         """Whom to invite to a venue, and what to expect."""
         user = user_of(request)
-        found = venue_for(user, venue)
-        plan = plan_for_user(venue=found, options=PlanOptions.read(request.query_params), user=user)
+        plan = plan_for_user(venue=venue_for(user, venue), options=PlanOptions.read(request.query_params), user=user)
         return Response(PlanSerializer(plan).data)
+
+
+class LaunchPreviewSerializer(serializers.Serializer):
+    plan = serializers.CharField(source="fingerprint", help_text="Stands for these people. Send it back to launch.")
+    seeds = SeedSerializer(many=True)
+    starts_on = serializers.DateField()
+    ends_on = serializers.DateField()
+    cap = serializers.IntegerField(help_text="The default.")
+    no_control = serializers.CharField(
+        source="why_no_control", help_text="Why nobody can be held back. Blank if they can."
+    )
+    detectable = serializers.IntegerField(
+        allow_null=True, help_text="The fewest extra visitors that a control group would show four times in five."
+    )
+    expected = serializers.FloatField(help_text="The visitors that the plan expects with half of its people invited.")
+
+
+class LaunchView(APIView):
+    permission_classes = (IsAuthenticated,)
+
+    @extend_schema(
+        parameters=[PlanOptionsSerializer, launch.DatesSerializer], responses={200: LaunchPreviewSerializer, 202: BUSY}
+    )
+    def get(self, request: Request, venue: int) -> Response:
+        """What launching this plan would do, and the smallest lift that it could detect."""
+        user, query = user_of(request), request.query_params
+        plan = plan_for_user(venue=venue_for(user, venue), options=PlanOptions.read(query), user=user)
+        preview = launch.preview(plan, **checked(launch.DatesSerializer, query))
+        return Response(LaunchPreviewSerializer(preview).data)
+
+    @extend_schema(
+        parameters=[PlanOptionsSerializer],
+        request=launch.LaunchSerializer,
+        responses={
+            201: CampaignSerializer,
+            202: BUSY,
+            409: OpenApiResponse(description="The plan has changed, or was launched on other terms."),
+        },
+    )
+    def post(self, request: Request, venue: int) -> Response:
+        """Launch the plan that the query describes. The same request again gives the same campaign."""
+        user = user_of(request)
+        place, options = venue_for(user, venue), PlanOptions.read(request.query_params)
+        spec = launch.CampaignSpec(**checked(launch.LaunchSerializer, request.data))
+        try:
+            campaign = launch.launch(venue=place, options=options, spec=spec, user=user)
+        except launch.AlreadyLaunched as earlier:
+            if not spec.describes(campaign := earlier.campaign):
+                raise
+        return Response(CampaignSerializer(campaign_for(user, campaign.pk)).data, status=201)
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, launch.PlanChanged | launch.AlreadyLaunched):
+            return Response({"detail": str(exc)}, status=409)
+        return super().handle_exception(exc)

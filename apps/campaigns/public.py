@@ -21,7 +21,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from apps.campaigns import invitations, till
-from apps.campaigns.codes import as_meant, is_signed
+from apps.campaigns.codes import is_signed, normalise_code
 from apps.campaigns.models import Campaign, Code, Invitation, Stage
 from apps.datasets.models import Person
 from apps.datasets.people import set_opted_out
@@ -35,6 +35,8 @@ COOKIE_SECONDS = 365 * 24 * 3600
 
 
 def _public(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Open a view to everyone, and keep its page out of caches, referrers and search engines."""
+
     @login_not_required
     @csrf_exempt
     @never_cache
@@ -44,7 +46,7 @@ def _public(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
         try:
             response = view(request, **address)
         except TooOften as error:
-            response = _nothing(request, str(error), 429)
+            response = _no_offer(request, str(error), 429)
             response["Retry-After"] = error.seconds
         response["Referrer-Policy"] = "no-referrer"
         response["X-Robots-Tag"] = "noindex, nofollow"
@@ -59,45 +61,45 @@ def offer(request: HttpRequest, code: str, signature: str = "") -> HttpResponse:
 
     The venue knows every code, so only an address with the code's `signature` may act for its person.
     """
-    codes = Code.objects.filter(text=as_meant(code)).select_related("campaign", "invitation")
-    if not (found := till.guess(f"address {client_address(request)}", codes.first)):
-        return _nothing(request)
-    at_till, staff = f"{reverse('campaigns:till')}?code={found.text}", _is_staff(request, found)
+    codes = Code.objects.filter(text=normalise_code(code)).select_related("campaign", "invitation")
+    if not (shown := till.limit_guesses(f"address {client_address(request)}", codes.first)):
+        return _no_offer(request)
+    at_till, staff = f"{reverse('campaigns:till')}?code={shown.text}", _is_staff(request, shown)
     if staff and "preview" not in request.GET:
         return redirect(at_till)
-    campaign, person_key = found.campaign, found.invitation.person_id
-    personal = not found.for_friend and not staff and is_signed(found.text, signature)
+    campaign, person_key = shown.campaign, shown.invitation.person_id
+    personal = not shown.for_friend and not staff and is_signed(shown.text, signature)
     if request.method == "POST":
         if not (personal and person_key):
             raise Refusal("This link cannot stop offers. Tell the service that you check in with.")
         set_opted_out(person_key=person_key, opted_out=True, by="The person themselves")
         return redirect(request.path)
-    obstacle = till.objection(found)
-    usable = not obstacle or (campaign.stage == Stage.SCHEDULED and not found.withdrawn)
+    why_not = till.why_not_redeemable(shown)
+    usable = not why_not or (campaign.stage == Stage.SCHEDULED and not shown.withdrawn)
     context = {
-        "code": found,
-        "obstacle": obstacle,
+        "code": shown,
+        "why_not": why_not,
         "usable": usable,
         "qr": usable and has_public_address() and invitations.qr_image(settings.PUBLIC_URL + at_till),
-        "shareable": not invitations.closed_to_friends(found.invitation),
+        "shareable": not invitations.why_no_friend_code(shown.invitation),
         "personal": personal,
-        "opted_out": personal and _has_opted_out(found.invitation),
+        "opted_out": personal and _has_opted_out(shown.invitation),
         "people_in_cell": MIN_PEOPLE_IN_CELL,
     }
     response = _page(request, "campaigns/offer.html", campaign, context)
-    if not (found.for_friend or staff):
-        _remember_own_code(response, found)
+    if not (shown.for_friend or staff):
+        _remember_own_code(response, shown)
     return response
 
 
 @_public
 def shared(request: HttpRequest, link: str) -> HttpResponse:
-    """What a seed passes on. Only a tap makes a code, so a link's preview in a chat makes none."""
-    address, found = client_address(request), Invitation.objects.filter(link=link).select_related("campaign")
-    if not (invitation := till.guess(f"address {address}", found.first)):
-        return _nothing(request)
-    cookie, context = request.COOKIES.get(COOKIE, ""), {"closed": invitations.closed_to_friends(invitation)}
-    if code := _own_code(request, invitation.campaign) or invitations.friends_code(invitation.campaign, cookie):
+    """Show the offer that a seed has passed on. Only a tap makes a code, so a link's preview in a chat makes none."""
+    address, matching = client_address(request), Invitation.objects.filter(link=link).select_related("campaign")
+    if not (invitation := till.limit_guesses(f"address {address}", matching.first)):
+        return _no_offer(request)
+    cookie, context = request.COOKIES.get(COOKIE, ""), {"closed": invitations.why_no_friend_code(invitation)}
+    if code := _own_code(request, invitation.campaign) or invitations.code_of_browser(invitation.campaign, cookie):
         return redirect("campaigns:offer", code.text)
     if request.method == "POST" and not cookie:
         context["problem"] = "Your browser must allow cookies, so that it can find your code again. Try once more."
@@ -132,7 +134,7 @@ def _own_code(request: HttpRequest, campaign: Campaign) -> Code | None:
 
 
 def _for_shared_links() -> dict[str, Any]:
-    """The options of a cookie that only they are sent."""
+    """Give the options of a cookie that only shared links are sent."""
     folder = reverse("campaigns:shared", args=["link"]).removesuffix("link/")
     return {"path": folder, "secure": settings.SESSION_COOKIE_SECURE, "httponly": True, "samesite": "Lax"}
 
@@ -145,7 +147,7 @@ def _page(request: HttpRequest, template: str, campaign: Campaign, context: dict
     return render(request, template, context | {"campaign": campaign})
 
 
-def _nothing(
+def _no_offer(
     request: HttpRequest, message: str = "Check that the whole link was copied.", status: int = 404
 ) -> HttpResponse:
     return render(request, "campaigns/public.html", {"message": message}, status=status)

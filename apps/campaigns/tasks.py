@@ -7,6 +7,6 @@ from apps.campaigns.models import Campaign
 
 @shared_task
 def measure_campaigns() -> None:
-    """So that the lists of who was in which circle do not wait for someone to look at the result."""
+    """Measure the campaigns that are due, so that their circles are deleted even if nobody looks at the result."""
     for campaign in Campaign.objects.begun().filter(closes_at__lt=Now(), held_back__gt=0, measurement__isnull=True):
         control.measure(campaign)

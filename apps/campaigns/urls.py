@@ -1,6 +1,7 @@
 from django.urls import path
 
-from apps.campaigns import api, launch_api, launch_views, planner_api, planner_views, public, views
+from apps.campaigns import api, launch_views, planner_api, planner_views, public, till_views, views
+from locpromo.web.api import routes
 
 app_name = "campaigns"
 urlpatterns = [
@@ -12,7 +13,7 @@ urlpatterns = [
     path("campaigns/<int:campaign>/cards/", views.cards, name="cards"),
     path("campaigns/<int:campaign>/codes.csv", views.export, name="export"),
     path("campaigns/<int:campaign>/end/", views.end, name="end"),
-    path("redeem/", views.till_page, name="till"),
+    path("redeem/", till_views.till_page, name="till"),
     # These are public, and short so that their QR codes are coarse.
     path("o/<str:code>/", public.offer, name="offer"),
     path("p/<str:signature>/<str:code>/", public.offer, name="personal-offer"),
@@ -20,14 +21,9 @@ urlpatterns = [
 ]
 api_patterns = [
     path("venues/<int:venue>/plan/", planner_api.PlanView.as_view(), name="plan"),
-    path("venues/<int:venue>/launch/", launch_api.LaunchView.as_view(), name="launch"),
-    path("venues/<int:venue>/campaigns/", api.CampaignsView.as_view(), name="campaigns"),
-    path("venues/<int:venue>/results/", api.PooledView.as_view(), name="pooled-results"),
-    path("campaigns/<int:campaign>/", api.CampaignView.as_view(), name="campaign"),
-    path("campaigns/<int:campaign>/end/", api.EndView.as_view(), name="campaign-end"),
-    path("campaigns/<int:campaign>/cards/", api.CardsView.as_view(), name="campaign-cards"),
-    path("campaigns/<int:campaign>/codes/", api.ExportView.as_view(), name="campaign-codes"),
-    path("codes/check/", api.CheckView.as_view(), name="code-check"),
-    path("codes/redeem/", api.RedeemView.as_view(), name="code-redeem"),
-    path("codes/undo/", api.UndoView.as_view(), name="code-undo"),
+    path("venues/<int:venue>/launch/", planner_api.LaunchView.as_view(), name="launch"),
+    path("venues/<int:venue>/campaigns/", api.VenueCampaignsView.as_view(), name="campaigns"),
+    path("venues/<int:venue>/results/", api.PooledResultsView.as_view(), name="pooled-results"),
+    *routes("campaigns", api.CampaignViewSet, "campaign"),
+    *routes("codes", api.TillViewSet, "code"),
 ]

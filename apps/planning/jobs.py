@@ -83,11 +83,12 @@ def plan(job: Job, progress: Progress, request: PlanRequest) -> Outcome[PlanResu
         [person for person in people if person < network.people]  # the run knows nobody who came later
         for people in (request.pinned, request.excluded, request.opted_out, request.visited_since, request.erased)
     )
+    excluded += opted_out
     if request.for_owner:
         excluded += set(_hidden_from_owner(network, site, request, opted_out + erased)) - set(pinned)
     changes: dict[str, Any] = {"visited_since": visited_since, "removed": erased}
-    choice = changes | {"pool": request.pool, "radius_km": request.radius_km, "excluded": excluded + opted_out}
-    forecast_of = partial(seeding.forecast, influence, site, take_up=request.take_up, **changes)
+    choice: dict[str, Any] = {"pool": request.pool, "radius_km": request.radius_km, "excluded": excluded, **changes}
+    forecast_of: Any = partial(seeding.forecast, influence, site, take_up=request.take_up, **changes)
 
     ranking = seeding.plan_seeds(influence, site, k, pinned=pinned, look_ahead=CURVE_SEEDS, **choice)
     chosen = [seed.person for seed in ranking.seeds]

@@ -83,7 +83,11 @@ class PlanOptionsSerializer(serializers.Serializer):
     )
     pool = serializers.ChoiceField(list(POOLS.items()), default=PlanOptions.pool)
     radius_km = Number(
-        label="Seen within", min_value=0.01, max_value=20_000, required=False, help_text=f"For owners, one of {RADII_KM}."
+        label="Seen within",
+        min_value=0.01,
+        max_value=20_000,
+        required=False,
+        help_text=f"For owners, one of {RADII_KM}.",
     )
     pin = _people("Kept in", "People to keep in the plan.")
     exclude = _people("Left out", "People to leave out, even if pinned.")

@@ -13,9 +13,9 @@ import polars as pl
 
 from apps.datasets.models import Venue
 from apps.jobs.kinds import Outcome
-from apps.planning.jobs import PlanRequest, PlanResult
 from apps.planning import naming
 from apps.planning.history import TakeUp
+from apps.planning.jobs import PlanRequest, PlanResult
 from apps.planning.options import PlanOptions
 from apps.training.models import Run
 from apps.training.serving import INFERRED_TIES

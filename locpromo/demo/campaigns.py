@@ -31,20 +31,20 @@ def add_demo_campaigns(venue: Venue, user: User) -> None:
     for number, (offer, people, days_ago, hold_back) in enumerate(stories):
         if not Campaign.objects.filter(venue=venue, generated=True, offer=offer).exists():
             plan = plan_in_foreground(venue=venue, options=PlanOptions(k=people))
-            asked = launch.CampaignSpec(launch.fingerprint(plan), offer, "One for each person.", hold_back=hold_back)
-            _play(plan, asked, user, timedelta(days=days_ago), np.random.default_rng(number))
+            spec = launch.CampaignSpec(launch.fingerprint(plan), offer, "One for each person.", hold_back=hold_back)
+            _play(plan, spec, user, timedelta(days=days_ago), np.random.default_rng(number))
 
 
 @transaction.atomic
-def _play(plan: Plan, asked: launch.CampaignSpec, user: User, ago: timedelta, random: np.random.Generator) -> None:
-    campaign = launch.create(plan=plan, spec=asked, user=user, random=random, generated=True)
+def _play(plan: Plan, spec: launch.CampaignSpec, user: User, ago: timedelta, random: np.random.Generator) -> None:
+    campaign = launch.create(plan=plan, spec=spec, user=user, random=random, generated=True)
     first, last = campaign.starts_on - ago, campaign.ends_on - ago + timedelta(days=1)
     campaign.opens_at, campaign.closes_at = (
         datetime.combine(day, time.min, zone_of(plan.venue)) for day in (first, last)
     )
     campaign.save()
     end, gains = min(campaign.closes_at, timezone.now() - UNDO_WITHIN), {seed.key: seed.gain for seed in plan.seeds}
-    around = {key: circle for circle in campaign.circles.all() for key in circle.seeds}
+    around = {key: circle for circle in campaign.assignments.all() for key in circle.seeds}
     visits: dict[int, datetime] = {}
     for code in campaign.codes.select_related("invitation").order_by("pk"):
         if not (key := code.invitation.person_id) or random.random() > TAKE_UP:

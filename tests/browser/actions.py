@@ -231,7 +231,7 @@ def redeem(world):
 
 @posts_to("campaigns:till")
 def undo_redemption(world):
-    code = till.redeem(code=launched(world).codes.first())
+    code = till.redeem(code=launched(world).codes.first(), user=world.owner)
     undo = f'button[aria-label="Undo {code}"]'
     return Action(world.owner, "/redeem/", undo, logged("campaign", world.owner), "undone already.*can be used again")
 

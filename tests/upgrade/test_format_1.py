@@ -118,7 +118,7 @@ def test_campaigns_keep_their_counts_and_a_printed_code_still_redeems(rig):
         campaign = as_user(rig, "olga", "GET", f"campaigns/{facts['id']}/").json()
         expected = {name: facts[name] for name in ("offer", "invited", "redeemed", "friends_came", "held_back")}
         assert {name: campaign[name] for name in ("stage", *expected)} == {"stage": stage, **expected}
-        assert rig.count("campaigns_circle WHERE campaign_id = %s", facts["id"]) == facts["circles"]
+        assert rig.count("campaigns_assignment WHERE campaign_id = %s", facts["id"]) == facts["circles"]
 
     def redeem(code):
         return as_user(rig, "olga", "POST", "codes/redeem/", json={"code": code})

@@ -29,11 +29,11 @@ def successes(outcomes):
     [" 0125a-68vxy ", "oIzsA gbuxy", "Q l 2 5 a–68vxy", "http://x/o/0125A68VXY/", "http://x/redeem/?code=0125A68VXY"],
 )
 def test_typing_is_forgiven(typed):
-    assert codes.as_meant(typed) == "0125A68VXY"
+    assert codes.normalise_code(typed) == "0125A68VXY"
 
 
 def test_no_character_of_a_code_is_taken_for_another():
-    assert codes.as_meant(codes.ALPHABET) == codes.ALPHABET
+    assert codes.normalise_code(codes.ALPHABET) == codes.ALPHABET
 
 
 def test_a_code_is_redeemed_once_and_again_after_undoing(shop, api):
@@ -153,7 +153,7 @@ def test_each_friend_gets_one_code_credited_to_the_seed(shop, passer_by):
     ]
     assert pages[0] == pages[1] == pages[2] != pages[3]
     for page in pages[2:]:
-        till.redeem(code=till.find(shop.owner, page))
+        till.redeem(code=till.find_code(shop.owner, page))
     credits = {card.share_url: card.friends_came for card in invitations.cards(campaign)}
     assert credits[invitation.share_url] == sum(credits.values()) == counted(campaign).friends_came == 2
 
@@ -168,7 +168,7 @@ def test_a_preview_of_the_shared_link_makes_no_code_and_shows_none(shop, passer_
 
 
 def test_a_link_gives_out_only_so_many_codes(shop, monkeypatch):
-    monkeypatch.setattr(invitations, "FRIENDS_PER_SEED", 3)
+    monkeypatch.setattr(invitations, "MAX_CODES_PER_LINK", 3)
     give = partial(invitations.give_friend_a_code, invitation=launched(shop).invitations.first(), address="one")
     assert successes(at_once([partial(give, cookie=str(friend)) for friend in range(7)])) == 3
 
@@ -214,11 +214,14 @@ def test_forgetting_a_person_leaves_no_trace_and_the_same_totals(shop, passer_by
     code = till.redeem(code=campaign.codes.first())
     invitation = code.invitation
     friends_page = take_a_code(passer_by(), invitation).url
-    held_back, friend = campaign.circles.filter(held_back=True).last().seeds[0], campaign.circles.last().people[-1]
+    held_back, friend = (
+        campaign.assignments.filter(held_back=True).last().seeds[0],
+        campaign.assignments.last().people[-1],
+    )
     before, gone = counted(campaign), {invitation.person_id, held_back, friend}
     for key in gone:
         services.forget_person(key)
-    kept = {key for circle in campaign.circles.all() for key in circle.seeds + circle.people}
+    kept = {key for circle in campaign.assignments.all() for key in circle.seeds + circle.people}
     assert not gone & (kept | set(campaign.invitations.values_list("person", flat=True)))
     assert [passer_by().get(url).status_code for url in (code.offer_url, invitation.share_url, friends_page)] == [
         404,

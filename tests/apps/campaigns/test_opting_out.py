@@ -30,7 +30,7 @@ def test_nothing_that_an_owner_can_see_opts_a_person_out(shop, api, passer_by):
 def test_the_link_that_the_operator_sends_opts_its_person_out_on_the_record(shop, cast, passer_by):
     campaign, person = launched(shop), passer_by()
     sent = invitations.export(campaign=campaign, user=cast.analyst)[0]
-    code = till.find(shop.owner, sent.offer_url)
+    code = till.find_code(shop.owner, sent.offer_url)
     assert "Stop these offers" in person.get(sent.offer_url).text
     person.post(sent.offer_url)
     assert has_opted_out(code)

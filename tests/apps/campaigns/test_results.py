@@ -7,7 +7,7 @@ from django.utils import timezone
 from django_celery_beat.models import PeriodicTask, PeriodicTasks
 
 from apps.campaigns import control, results, services
-from apps.campaigns.models import Campaign, Circle, Code, Invitation
+from apps.campaigns.models import Assignment, Campaign, Code, Invitation
 from apps.datasets import services as datasets
 from apps.datasets.models import Dataset, Person
 from apps.venues.ownership import owned_by
@@ -25,7 +25,7 @@ def check_in(campaign, people, day=3):
 
 
 def arm(campaign, held_back):
-    return [key for circle in campaign.circles.filter(held_back=held_back) for key in circle.people]
+    return [key for circle in campaign.assignments.filter(held_back=held_back) for key in circle.people]
 
 
 def finished(shop, k=40):
@@ -57,7 +57,7 @@ def test_the_scheduler_measures_a_campaign_that_nobody_looks_at(shop):
         return counted(campaign).measurement
 
     assert eventually(measured_after_an_hour)["differences"]
-    assert not campaign.circles.exists()
+    assert not campaign.assignments.exists()
 
 
 def test_both_arms_are_counted_alike_and_redemptions_are_no_check_ins(shop):
@@ -89,7 +89,7 @@ def test_nothing_moves_with_check_ins_while_it_runs_or_once_it_is_measured(shop,
     check_in(campaign, held_back)
     services.forget_person(held_back[0])
     assert seen() == before
-    assert not campaign.circles.exists()
+    assert not campaign.assignments.exists()
 
 
 def test_it_waits_for_check_ins_that_cover_the_dates(shop):
@@ -133,4 +133,4 @@ def test_the_demo_gets_two_campaigns_once_and_they_go_with_their_data_set(villag
     services.end(campaign=real, user=cast.admin)
     ours = [running.pk, done.pk, real.pk]
     datasets.delete(Dataset.objects.get(pk=village.pk), None)
-    assert not any(model.objects.filter(campaign__in=ours).exists() for model in (Circle, Code, Invitation))
+    assert not any(model.objects.filter(campaign__in=ours).exists() for model in (Assignment, Code, Invitation))

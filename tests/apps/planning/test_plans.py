@@ -12,7 +12,7 @@ from apps.datasets.people import set_opted_out
 from apps.datasets.services import add_tables
 from apps.planning.jobs import PIN_DROPPED
 from apps.planning.options import PlanOptions
-from apps.planning.plans import rounded
+from apps.planning.plans import round_figure
 from apps.training.serving import live_run, load_with_fallback
 from apps.venues import cells, crowds
 from apps.venues.ownership import owned_by
@@ -49,7 +49,7 @@ def test_the_same_question_is_worked_out_once(cafe, cast):
 def test_owners_get_the_same_people_under_pseudonyms_with_rounded_gains(cafe, cast):
     exact, private = plan(cafe, cast.analyst), plan(cafe, cast.owner)
     assert keys(private) == keys(exact)
-    assert [seed.gain for seed in private.seeds] == [rounded(seed.gain) for seed in exact.seeds]
+    assert [seed.gain for seed in private.seeds] == [round_figure(seed.gain) for seed in exact.seeds]
     assert not Person.objects.filter(external_id__in=[seed.name for seed in private.seeds]).exists()
 
 
