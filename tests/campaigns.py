@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from django.db import connection
 from django.db.models import F
+from numpy.random import default_rng
 
 from apps.campaigns import launch
 from apps.campaigns.models import Campaign
@@ -22,8 +23,8 @@ def planned(shop, **options):
 
 
 def launched(shop, k=4, offer="A free bun", **terms):
-    asked = launch.CampaignSpec(launch.fingerprint(planned(shop, k=k)), offer, **terms)
-    return launch.launch(venue=shop.venue, options=PlanOptions(k=k), spec=asked, user=shop.owner)
+    spec = launch.CampaignSpec(launch.fingerprint(planned(shop, k=k)), offer, **terms)
+    return launch.launch(venue=shop.venue, options=PlanOptions(k=k), spec=spec, user=shop.owner, random=default_rng(0))
 
 
 def aged(campaign, days):

@@ -14,7 +14,7 @@ from apps.audit.models import Action, record
 from apps.campaigns import till
 from apps.campaigns.models import Campaign, Code, Invitation, Stage
 from apps.datasets.models import Person
-from apps.venues.aliases import aliases_of
+from apps.venues.pseudonyms import pseudonyms_of
 from locpromo.errors import Refusal
 from locpromo.web import rates
 
@@ -46,7 +46,7 @@ def qr_image(url: str) -> str:
 def cards(campaign: Campaign) -> list[Invitee]:
     """List the invited under pseudonyms, less whoever has opted out or been erased since the launch."""
     codes = _codes_to_hand_out(campaign)
-    names = aliases_of(campaign.venue, codes)
+    names = pseudonyms_of(campaign.venue, codes)
     return _by_name(_invitee(names[key], code, code.offer_url) for key, code in codes.items())
 
 

@@ -15,7 +15,7 @@ from django.utils.formats import date_format
 from apps.campaigns import control, invitations
 from apps.campaigns.models import COUNTS, Campaign, Stage
 from apps.datasets.models import MIN_GROUP_SIZE, Venue
-from apps.venues.aliases import aliases_of
+from apps.venues.pseudonyms import pseudonyms_of
 from locpromo.engine.lift import estimate
 from locpromo.engine.report import Chart, Series
 from locpromo.web.bars import Bar, bars
@@ -117,7 +117,7 @@ def who_came(campaign: Campaign) -> list[Turnout]:
     """List everyone who redeemed or brought a friend, most friends first. The rows add up to the campaign's counts."""
     codes = [code for code in invitations.own_codes(campaign) if code.redeemed_at or code.friends]
     known = {code.invitation.person_id: code for code in codes if code.invitation.person_id}
-    names = aliases_of(campaign.venue, known)
+    names = pseudonyms_of(campaign.venue, known)
     rows = [Turnout(names[key], int(bool(code.redeemed_at)), code.friends) for key, code in known.items()]
     rows.sort(key=lambda row: (-row.friends_came, row.name))
     if erased := [code for code in codes if not code.invitation.person_id]:

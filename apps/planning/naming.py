@@ -4,7 +4,7 @@ import numpy as np
 
 from apps.datasets import rows
 from apps.datasets.models import KEY_SPAN, Person, Venue
-from apps.venues.aliases import aliases_of, people_called
+from apps.venues.pseudonyms import keys_of_pseudonyms, pseudonyms_of
 from locpromo.errors import Refusal
 
 
@@ -13,7 +13,7 @@ def keys_of(venue: Venue, names: list[str], for_owner: bool) -> list[int]:
     if not names:
         return []
     if for_owner:
-        return people_called(venue, names)
+        return keys_of_pseudonyms(venue, names)
     people = Person.objects.filter(dataset=venue.dataset, external_id__in=names)
     keys = dict(people.values_list("external_id", "pk"))
     if unknown := [name for name in names if name not in keys]:
@@ -24,6 +24,6 @@ def keys_of(venue: Venue, names: list[str], for_owner: bool) -> list[int]:
 def names_of(venue: Venue, keys: list[int], for_owner: bool) -> list[str]:
     """Name the people with these keys, in order."""
     if for_owner:
-        aliases = aliases_of(venue, keys)
-        return [aliases[key] for key in keys]
+        pseudonyms = pseudonyms_of(venue, keys)
+        return [pseudonyms[key] for key in keys]
     return rows.ids_of(Person, venue.dataset, np.array(keys, np.int64) % KEY_SPAN).to_list()

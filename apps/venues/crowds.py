@@ -30,7 +30,7 @@ def crowded_cell_at(network: Network, lat: float, lon: float) -> str | None:
 
 
 def is_crowded(network: Network, cell: str) -> bool:
-    """Whether at least `MIN_PEOPLE_IN_CELL` different people have checked in inside an H3 cell."""
+    """Say whether at least `MIN_PEOPLE_IN_CELL` different people have checked in inside an H3 cell."""
     if network not in _indexes:
         order = np.argsort(network.lat).astype(np.int32)
         _indexes[network] = _Index(order, network.lat[order])
@@ -41,7 +41,7 @@ def is_crowded(network: Network, cell: str) -> bool:
 
 
 def _venues_around(network: Network, index: _Index, cell: str) -> np.ndarray:
-    """The venues in the circle through a cell's furthest corner."""
+    """List the venues in the circle through a cell's furthest corner."""
     lat, lon = h3.cell_to_latlng(cell)
     centre = to_points(lat, lon)
     radius_km = distances_km(to_points(*np.array(h3.cell_to_boundary(cell)).T), centre).max()

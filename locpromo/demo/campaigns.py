@@ -22,9 +22,11 @@ from locpromo.intake.tables import CHECKINS, FRIENDSHIPS, VENUES, Tables
 
 # The story is of an offer that did better than its plan.
 TAKE_UP = 0.7
+UNUSED_CODE_CHANCE = 0.5  # that a seed has a friend who took a code and stayed at home
 
 
 def add_demo_campaigns(venue: Venue, user: User) -> None:
+    """Add a finished campaign and a running one to a generated venue, unless it has them."""
     if not venue.dataset.generated:
         raise Refusal(f"Invented campaigns belong only in generated data, which {venue.dataset} is not.")
     stories = [("A free pastry with any coffee", 100, 75, True), ("Two coffees for the price of one", 12, 12, False)]
@@ -32,11 +34,14 @@ def add_demo_campaigns(venue: Venue, user: User) -> None:
         if not Campaign.objects.filter(venue=venue, generated=True, offer=offer).exists():
             plan = plan_in_foreground(venue=venue, options=PlanOptions(k=people))
             spec = launch.CampaignSpec(launch.fingerprint(plan), offer, "One for each person.", hold_back=hold_back)
-            _play(plan, spec, user, timedelta(days=days_ago), np.random.default_rng(number))
+            _invent_campaign(plan, spec, user, timedelta(days=days_ago), np.random.default_rng(number))
 
 
 @transaction.atomic
-def _play(plan: Plan, spec: launch.CampaignSpec, user: User, ago: timedelta, random: np.random.Generator) -> None:
+def _invent_campaign(
+    plan: Plan, spec: launch.CampaignSpec, user: User, ago: timedelta, random: np.random.Generator
+) -> None:
+    """Launch a plan, move it into the past, and invent its redemptions and visits."""
     campaign = launch.create(plan=plan, spec=spec, user=user, random=random, generated=True)
     first, last = campaign.starts_on - ago, campaign.ends_on - ago + timedelta(days=1)
     campaign.opens_at, campaign.closes_at = (
@@ -57,7 +62,7 @@ def _play(plan: Plan, spec: launch.CampaignSpec, user: User, ago: timedelta, ran
             campaign.codes.create(invitation=code.invitation, for_friend=True, redeemed_at=followed)
             if friends:
                 visits[int(random.choice(friends))] = followed
-        if random.random() < 0.5:  # a friend who took a code and stayed at home
+        if random.random() < UNUSED_CODE_CHANCE:
             campaign.codes.create(invitation=code.invitation, for_friend=True)
     if campaign.held_back:
         _check_in(plan.venue, visits)

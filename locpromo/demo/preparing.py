@@ -22,6 +22,7 @@ OWNED_KINDS = ["Café", "Bar"]
 
 
 def prepare(progress: Progress = silent) -> None:
+    """Generate and train the demo city, and give its owner venues and campaigns."""
     dataset = Dataset.objects.filter(name=NAME).first()
     if dataset is None:
         progress(0, "Generating the demo city")

@@ -8,11 +8,11 @@ NAME = "demo"
 
 
 def is_prepared() -> bool:
-    """The evaluation is the last step."""
+    """Say whether the demo is ready. Its evaluation is the last step."""
     return Dataset.objects.filter(name=NAME, generated=True, evaluations__isnull=False).exists()
 
 
 def accounts() -> dict[str, User]:
-    """By role. They are made on first use."""
+    """Give the demo's account for each role. They are made on first use."""
     names = {role: f"{NAME}-{role}" for role in Role.values}
     return {r: User.objects.filter(username=n).first() or add_user(username=n, role=r) for r, n in names.items()}

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from apps.campaigns.invitations import export
@@ -50,6 +52,9 @@ def test_an_owner_on_a_phone_goes_from_a_plan_to_a_redeemed_code_and_its_result(
     expect(seed.get_by_text("You have opted out")).to_be_visible()
 
     owner.get_by_role("link", name="Redeem", exact=True).click()
+    owner.get_by_role("textbox").fill("wrong")
+    owner.keyboard.press("Enter")
+    expect(owner.get_by_role("textbox")).to_have_accessible_description(re.compile("not one of your codes"))
     owner.get_by_role("textbox").fill(code.lower().replace("-", " "))
     owner.keyboard.press("Enter")
     expect(owner.get_by_role("heading", name="Redeemed", exact=True)).to_be_visible()

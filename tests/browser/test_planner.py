@@ -4,6 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from apps.campaigns.models import Campaign
+from apps.campaigns.planner import plan_for_user
+from apps.jobs import broker
+from apps.jobs.waiting import StillWorking
+from apps.planning.options import PlanOptions
 from apps.venues.ownership import owned_by
 
 
@@ -38,6 +42,21 @@ def test_a_change_that_fails_is_an_error_and_no_change(open_as, cast, cafe, faul
     leave_out.click()
     expect(page.get_by_role("group", name="Left out")).to_contain_text(names[0])
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_page_whose_worker_is_busy_gets_its_plan_by_itself(open_as, cast, cafe, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(StillWorking):  # the page joins this job, which no worker has
+        patch.setattr(broker, "send", lambda *message: None)
+        plan_for_user(venue=cafe, options=PlanOptions(k=13, take_up=35), user=cast.owner, patience=0)
+    job = cafe.dataset.jobs.unfinished().filter(created_by=cast.owner).latest("pk")
+    cafe.dataset.jobs.filter(pk=job.pk).update(foreground=True)  # or it would be taken for lost, and sent again
+    page = open_as(cast.owner)
+    with page.expect_request(lambda request: "x-waiting" in request.headers):
+        page.goto(f"/venues/{cafe.pk}/plan/?k=13&take_up=35")
+    expect(page.get_by_role("heading", name="Choosing whom to invite")).to_be_visible()
+    broker.send(job.pk, job.queue)
+    expect(page.locator(".seed")).to_have_count(13)
+    expect(page.get_by_role("heading", name="Choosing whom to invite")).to_have_count(0)
 
 
 def test_the_plan_is_there_after_a_look_at_customers(open_as, cast, cafe):

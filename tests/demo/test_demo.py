@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -15,7 +17,12 @@ def city():
     return generate(people=1000)
 
 
-def test_a_seed_decides_the_tables():
+def test_the_generator_loads_no_django():
+    script = "import sys; from locpromo.demo import generate; assert 'django' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_random_seed_decides_the_tables():
     first, again, other = (generate(people=150, seed=seed) for seed in (1, 1, 2))
     assert all(getattr(first, name).equals(getattr(again, name)) for name in ("checkins", "venues", "friendships"))
     assert not first.checkins.equals(other.checkins)

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 
-class Kind(NamedTuple):
+class VenueKind(NamedTuple):
+    """A main category of venue, and how people use it."""
+
     category: str
     share: float  # of venues
-    draw: float  # of outings
+    outings: float  # its share of them
     hours: tuple[float, ...]  # local peaks
     weekend: float  # how much busier its weekend days are
     then: str | None  # the category that people go on to
@@ -15,35 +17,35 @@ class Kind(NamedTuple):
 
 # fmt: off
 KINDS = (
-    Kind("Café", 13, 22, (8, 8.5, 10.5, 15), 1.0, "Shop", {
+    VenueKind("Café", 13, 22, (8, 8.5, 10.5, 15), 1.0, "Shop", {
         "Coffee Shop": "Coffee|Roasters|Espresso Bar|Coffee House", "Tea Room": "Tea Room|Tea House",
         "Brunch": "Café|Café & Kitchen|Breakfast Club"}),
-    Kind("Bakery", 4, 5, (7.5, 9, 12), 1.4, "Outdoors", {
+    VenueKind("Bakery", 4, 5, (7.5, 9, 12), 1.4, "Outdoors", {
         "Bread": "Bakery|Bakehouse|Bread Co.", "Dessert": "Patisserie|Cake Shop|Doughnuts", "Bagels": "Bagels"}),
-    Kind("Quick Bite", 12, 14, (12, 12.5, 13, 18), 0.6, "Café", {
+    VenueKind("Quick Bite", 12, 14, (12, 12.5, 13, 18), 0.6, "Café", {
         "Sandwiches": "Deli|Sandwich Shop", "Mexican": "Tacos|Taqueria", "Burgers": "Burgers|Diner",
         "Pizza": "Slice Shop", "Vegetarian": "Greens|Falafel"}),
-    Kind("Restaurant", 20, 17, (13, 18.5, 19, 20), 1.6, "Bar", {
+    VenueKind("Restaurant", 20, 17, (13, 18.5, 19, 20), 1.6, "Bar", {
         "Italian": "Trattoria|Osteria", "Japanese": "Sushi|Ramen|Izakaya", "Mexican": "Cantina",
         "Indian": "Curry House|Tandoor", "French": "Bistro|Brasserie", "Thai": "Thai Kitchen",
         "Steakhouse": "Grill|Chophouse", "Chinese": "Dumpling House|Noodle Bar", "Pizza": "Pizzeria",
         "Vegetarian": "Garden Kitchen"}),
-    Kind("Bar", 12, 12, (18, 21, 22), 2.2, "Nightlife", {
+    VenueKind("Bar", 12, 12, (18, 21, 22), 2.2, "Nightlife", {
         "Pub": "Tavern|Arms|Public House", "Brewery": "Brewing Co.|Taproom", "Cocktails": "Lounge|Cocktail Room",
         "Wine Bar": "Wine Bar|Cellar"}),
-    Kind("Nightlife", 3, 2, (22, 23), 4.0, None, {
+    VenueKind("Nightlife", 3, 2, (22, 23), 4.0, None, {
         "Live Music": "Music Hall|Jazz Club", "Dancing": "Ballroom|Social Club", "Comedy": "Comedy Club"}),
-    Kind("Shop", 17, 8, (11.5, 14, 16.5), 1.9, "Café", {
+    VenueKind("Shop", 17, 8, (11.5, 14, 16.5), 1.9, "Café", {
         "Books": "Books|Bookshop", "Clothing": "Outfitters|Vintage|Boutique", "Records": "Records",
         "Bicycles": "Cycles", "Flowers": "Florist", "Home": "Hardware|Home Goods"}),
-    Kind("Grocery", 5, 7, (11, 17.5, 18.5), 1.3, None, {
+    VenueKind("Grocery", 5, 7, (11, 17.5, 18.5), 1.3, None, {
         "Supermarket": "Market|Foods", "Farm Shop": "Farm Stand|Pantry", "Wine Shop": "Bottle Shop"}),
-    Kind("Fitness", 5, 6, (6.5, 7, 17.5, 18.5), 0.6, "Café", {
+    VenueKind("Fitness", 5, 6, (6.5, 7, 17.5, 18.5), 0.6, "Café", {
         "Gym": "Gym|Athletic Club", "Yoga": "Yoga|Yoga Loft", "Climbing": "Boulders", "Swimming": "Baths"}),
-    Kind("Culture", 5, 4, (14, 16.5, 19), 2.2, "Restaurant", {
+    VenueKind("Culture", 5, 4, (14, 16.5, 19), 2.2, "Restaurant", {
         "Gallery": "Gallery|Studios", "Cinema": "Cinema|Picture House", "Theatre": "Playhouse|Theatre",
         "Museum": "Museum"}),
-    Kind("Outdoors", 4, 3, (10, 13, 16), 2.6, "Quick Bite", {
+    VenueKind("Outdoors", 4, 3, (10, 13, 16), 2.6, "Quick Bite", {
         "Park": "Park|Green|Common", "Garden": "Gardens", "Playground": "Playground"}),
 )
 
@@ -65,7 +67,7 @@ PLACES = (
 PLACE_ENDS = "Street|Hill|Row|Square|Lane|Yard"
 
 # Far from any coast, so that a street map under the invented streets shows land: latitude, longitude, time zone.
-SITES = (
+CITY_CENTRES = (
     (39.74, -104.99, "America/Denver"), (40.42, -3.70, "Europe/Madrid"), (39.10, -94.58, "America/Chicago"),
     (48.14, 11.58, "Europe/Berlin"), (12.97, 77.59, "Asia/Kolkata"), (-26.20, 28.04, "Africa/Johannesburg"),
     (19.43, -99.13, "America/Mexico_City"), (-19.92, -43.94, "America/Sao_Paulo"), (52.23, 21.01, "Europe/Warsaw"),

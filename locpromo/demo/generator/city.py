@@ -14,6 +14,8 @@ OLD_TOWN_TURN = 0.75 + 0.6j
 
 @dataclass(frozen=True)
 class City:
+    """A city's districts and venues."""
+
     districts: np.ndarray  # (districts,) complex positions; the first is the centre
     position: np.ndarray  # (venues,) complex
     district: np.ndarray  # (venues,)
@@ -22,6 +24,7 @@ class City:
 
 
 def build_city(random: np.random.Generator, venues: int) -> City:
+    """Lay out districts and streets, and put so many venues along them."""
     districts = _districts(random, int(np.clip(np.sqrt(venues) / 3.5, 3, 60)))
     start, end, density = _streets(random, districts)
     weight = density * np.abs(end - start)
@@ -37,14 +40,14 @@ def build_city(random: np.random.Generator, venues: int) -> City:
 
 
 def _districts(random: np.random.Generator, count: int) -> np.ndarray:
-    """A loose sunflower spiral, which spreads districts evenly round the centre."""
+    """Place the districts on a loose sunflower spiral, which spreads them evenly round the centre."""
     step = np.arange(count)
     angle = 2.4 * step + random.uniform(0, 2 * np.pi) + random.normal(0, 0.12, count)
     return 1.0 * np.sqrt(step + 1.2) * np.exp(1j * angle) * (step > 0)
 
 
 def _streets(random: np.random.Generator, districts: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Segments a block long: their starts, their ends, and how densely venues line them."""
+    """Make segments a block long: their starts, their ends, and how densely venues line them."""
     radius = np.abs(districts).max() + 0.8
     reach = int(radius / BLOCK_KM)
     x, y = (axis.ravel() for axis in np.mgrid[-reach : reach + 1, -reach : reach + 1])
@@ -69,7 +72,7 @@ def _streets(random: np.random.Generator, districts: np.ndarray) -> tuple[np.nda
 
 
 def describe_venues(random: np.random.Generator, kind: np.ndarray) -> pl.DataFrame:
-    """A name and categories for each venue."""
+    """Draw a name and categories for each venue, from its (venues,) index into `KINDS`."""
     count = len(kind)
     signs = pl.DataFrame(
         [(k.category, style, end) for k in KINDS for style, ends in k.styles.items() for end in ends.split("|")],

@@ -6,14 +6,14 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from locpromo.demo.generator.catalogue import SITES
+from locpromo.demo.generator.catalogue import CITY_CENTRES
 from locpromo.demo.generator.city import build_city, describe_venues
-from locpromo.demo.generator.people import befriend, settle
-from locpromo.demo.generator.visits import DAYS, SECONDS_PER_DAY, Year
+from locpromo.demo.generator.people import draw_friendships, draw_people
+from locpromo.demo.generator.visits import DAYS_IN_YEAR, SECONDS_PER_DAY, VisitGenerator
 from locpromo.errors import Refusal
 from locpromo.intake.tables import CHECKINS, Tables
 
-END = datetime(2026, 1, 1, tzinfo=UTC)
+DEFAULT_END = datetime(2026, 1, 1, tzinfo=UTC)
 KM_PER_DEGREE = 111.2
 
 
@@ -27,8 +27,9 @@ def generate(
     cities: int = 1,
     end: datetime | None = None,
 ) -> Tables:
-    """The year before `end` (by default a fixed day, so that a seed always gives the same tables).
+    """Generate cities, with their check-ins of the year before `end`.
 
+    By default that is a fixed day, so that a random `seed` always gives the same tables.
     Sizes left out scale with `people`. They are met exactly unless there are too few people to hold them.
     """
     venues = max(people * 4 // 5, 12 * cities) if venues is None else venues
@@ -42,7 +43,7 @@ def generate(
     first_person, first_venue = (np.cumsum(size) - size for size in sizes[:2])
     visits, places, pairs = [], [], []
     for number, size in enumerate(zip(*sizes, strict=True)):
-        visited, place, pair = _city(random, number, (end or END).astimezone(UTC), *size)
+        visited, place, pair = _city(random, number, (end or DEFAULT_END).astimezone(UTC), *size)
         visits.append(visited + np.array([first_person[number], first_venue[number], 0]))
         places.append(place)
         pairs.append(pair + first_person[number])
@@ -67,12 +68,12 @@ def _ids(prefix: str, count: int) -> pl.Series:
 def _city(
     random: np.random.Generator, number: int, end: datetime, people: int, venues: int, checkins: int, friendships: int
 ) -> tuple[np.ndarray, pl.DataFrame, np.ndarray]:
-    """Rows of (person, venue, seconds since 1970), the venues, and rows of (person, friend)."""
+    """Generate one city: rows of (person, venue, seconds since 1970), the venues, and rows of (person, friend)."""
     city = build_city(random, venues)
-    residents = settle(random, city, people)
-    pairs = befriend(random, residents, friendships)
-    ring, site = divmod(number, len(SITES))
-    lat, lon, zone = SITES[site]
+    residents = draw_people(random, city, people)
+    pairs = draw_friendships(random, residents, friendships)
+    ring, site = divmod(number, len(CITY_CENTRES))
+    lat, lon, zone = CITY_CENTRES[site]
     position = city.position + 35 * np.sqrt(ring) * np.exp(2.4j * ring)  # further cities are neighbours of the first
     place = pl.DataFrame(
         {
@@ -81,14 +82,16 @@ def _city(
         }
     ).hstack(describe_venues(random, city.kind))
 
-    start = end.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS - 1)
-    noons = (start.replace(hour=12, tzinfo=ZoneInfo(zone)) + timedelta(days=day) for day in range(DAYS))
+    start = end.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS_IN_YEAR - 1)
+    noons = (start.replace(hour=12, tzinfo=ZoneInfo(zone)) + timedelta(days=day) for day in range(DAYS_IN_YEAR))
     midnights = np.array([int(noon.timestamp()) - SECONDS_PER_DAY // 2 for noon in noons])
     # Some to spare, since some fall outside the year or repeat.
-    person, venue, local = Year(random, city, residents, pairs, start.weekday()).visits(checkins * 9 // 8 + 20)
+    person, venue, local = VisitGenerator(random, city, residents, pairs, start.weekday()).visits(
+        checkins * 9 // 8 + 20
+    )
     day, second = np.divmod(local, SECONDS_PER_DAY)
-    rows = pl.DataFrame({"person": person, "venue": venue, "time": midnights[day % DAYS] + second})
-    rows = rows.filter(pl.Series((day >= 0) & (day < DAYS)), pl.col("time") < end.timestamp())
+    rows = pl.DataFrame({"person": person, "venue": venue, "time": midnights[day % DAYS_IN_YEAR] + second})
+    rows = rows.filter(pl.Series((day >= 0) & (day < DAYS_IN_YEAR)), pl.col("time") < end.timestamp())
     rows = rows.unique(maintain_order=True)
     # Each person's first row is kept before any other, so that everyone appears.
     priority = random.random(len(rows)) - rows["person"].is_first_distinct().to_numpy()

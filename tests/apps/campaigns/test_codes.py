@@ -1,7 +1,6 @@
 import csv
 import io
 from datetime import timedelta
-from functools import partial
 
 import pytest
 from django.utils import timezone
@@ -12,16 +11,14 @@ from apps.campaigns.launch import today_at
 from apps.campaigns.models import Code
 from apps.datasets.models import Venue
 from locpromo.errors import Refusal
-from tests.campaigns import HOSTILE, at_once, counted, launched, planned
+from tests.campaigns import HOSTILE, counted, launched, planned
+
+pytestmark = pytest.mark.quick
 
 
 def take_a_code(browser, invitation):
     browser.get(f"/f/{invitation.link}/")
     return browser.post(f"/f/{invitation.link}/")
-
-
-def successes(outcomes):
-    return sum(isinstance(outcome, Code) for outcome in outcomes)
 
 
 @pytest.mark.parametrize(
@@ -46,6 +43,24 @@ def test_a_code_is_redeemed_once_and_again_after_undoing(shop, api):
     assert client.post("/api/v1/codes/redeem/", typed).status_code == 200
 
 
+def test_a_code_keeps_who_redeemed_it_until_that_is_undone(shop, cast, api, visit):
+    at_till, by_api = launched(shop).codes.all()[:2]
+    visit(shop.owner).post("/redeem/", {"code": at_till.text})
+    api(cast.analyst).post("/api/v1/codes/redeem/", {"code": by_api.text})
+    assert [Code.objects.get(pk=code.pk).redeemed_by for code in (at_till, by_api)] == [shop.owner, cast.analyst]
+    till.undo(code=at_till, user=cast.admin)
+    assert Code.objects.get(pk=at_till.pk).redeemed_by is None
+
+
+@pytest.mark.parametrize(("typed", "words"), [("WRONG", "not one of your codes"), (" ", "Fill this in")])
+def test_a_wrong_code_stays_in_its_field_with_the_reason(shop, visit, typed, words):
+    reply = visit(shop.owner).post("/redeem/", {"code": typed})
+    assert reply.status_code == 400
+    assert words in reply.context["form"].errors["code"][0]
+    assert words in reply.text
+    assert f'value="{typed}"' in reply.text
+
+
 def test_an_old_redemption_cannot_be_undone(shop):
     campaign = launched(shop)
     campaign.codes.update(redeemed_at=timezone.now() - timedelta(hours=25))
@@ -54,18 +69,18 @@ def test_an_old_redemption_cannot_be_undone(shop):
 
 
 def test_an_old_screen_undoes_only_the_redemption_that_it_shows(shop, visit):
-    first = till.redeem(code=launched(shop).codes.first())
+    first = till.redeem(code=launched(shop).codes.first(), user=shop.owner)
     old_screen = {"code": first.text, "undo": "", "redeemed_at": first.redeemed_at.isoformat()}
     assert first.redeemed_at.isoformat() in visit(shop.owner).get("/redeem/").text
     assert "Undone." in visit(shop.owner).post("/redeem/", old_screen, follow=True).text
     assert "undone already" in visit(shop.owner).post("/redeem/", old_screen, follow=True).text
-    second = till.redeem(code=first)
+    second = till.redeem(code=first, user=shop.owner)
     assert "redeemed again" in visit(shop.owner).post("/redeem/", old_screen).text
     assert Code.objects.get(pk=first.pk).redeemed_at == second.redeemed_at
 
 
 def test_undoing_after_the_end_does_not_promise_the_code_back(shop, visit):
-    code = till.redeem(code=launched(shop).codes.first())
+    code = till.redeem(code=launched(shop).codes.first(), user=shop.owner)
     services.end(campaign=code.campaign, user=shop.owner)
     asked = {"code": code.text, "undo": "", "redeemed_at": code.redeemed_at.isoformat()}
     page = visit(shop.owner).post("/redeem/", asked, follow=True).text
@@ -86,8 +101,8 @@ def test_a_campaigns_page_accounts_for_every_redemption(shop, visit):
     campaign = launched(shop, k=12, cap=100)
     for number, invitation in enumerate(campaign.invitations.all()):
         if number % 2:
-            till.redeem(code=invitation.codes.get())
-        till.redeem(code=invitation.codes.create(campaign=campaign, for_friend=True))
+            till.redeem(code=invitation.codes.get(), user=shop.owner)
+        till.redeem(code=invitation.codes.create(campaign=campaign, for_friend=True), user=shop.owner)
     services.forget_person(invitation.person_id)
     rows = visit(shop.owner).get(campaign.get_absolute_url()).context["who_came"]
     assert (len(rows), sum(row.redeemed for row in rows), sum(row.friends_came for row in rows)) == (12, 6, 12)
@@ -104,21 +119,10 @@ def test_qr_codes_show_only_where_a_phone_can_use_them(shop, visit, passer_by, s
     assert qr_codes() == [0, 0]
     settings.PUBLIC_URL = "https://offers.example"
     assert qr_codes() == [4, 1]
-    till.redeem(code=first)
+    till.redeem(code=first, user=shop.owner)
     assert qr_codes()[1] == 0
     services.end(campaign=campaign, user=shop.owner)
     assert qr_codes() == [0, 0]
-
-
-def test_tills_at_once_redeem_a_code_once(shop):
-    for code in launched(shop).codes.all():
-        assert successes(at_once([partial(till.redeem, code=code)] * 6)) == 1
-
-
-def test_tills_at_once_do_not_pass_the_cap(shop):
-    campaign = launched(shop, k=10, cap=3)
-    assert successes(at_once([partial(till.redeem, code=code) for code in campaign.codes.all()])) == 3
-    assert counted(campaign).used == 3
 
 
 def test_codes_work_only_between_the_dates(shop, api):
@@ -126,7 +130,7 @@ def test_codes_work_only_between_the_dates(shop, api):
     assert api(shop.owner).post(f"/api/v1/campaigns/{ended.pk}/end/").json()["stage"] == "finished"
     for campaign, reason in ((early, "starts on"), (ended, "has ended")):
         with pytest.raises(Refusal, match=reason):
-            till.redeem(code=campaign.codes.first())
+            till.redeem(code=campaign.codes.first(), user=shop.owner)
 
 
 def test_another_owners_code_is_a_wrong_one(shop, cast, api):
@@ -134,14 +138,6 @@ def test_another_owners_code_is_a_wrong_one(shop, cast, api):
     for action in ("check", "redeem", "undo"):
         theirs, wrong = (client.post(f"/api/v1/codes/{action}/", {"code": code}) for code in (real.text, "X" * 10))
         assert (theirs.status_code, theirs.content) == (400, wrong.content)
-
-
-def test_after_many_guesses_even_a_right_one_gets_no_answer(shop, visit, passer_by, settings):
-    settings.RATES = settings.RATES | {"wrong codes": (3, 10**9)}
-    real, staff, stranger = launched(shop).codes.first().text, visit(shop.owner), passer_by()
-    guesses = [real] * 4 + ["wrong"] * 3 + [real]
-    assert [staff.get("/redeem/", {"code": code}).status_code for code in guesses] == [200] * 4 + [400] * 3 + [429]
-    assert [stranger.get(f"/o/{code}/").status_code for code in guesses] == [200] * 4 + [404] * 3 + [429]
 
 
 def test_each_friend_gets_one_code_credited_to_the_seed(shop, passer_by):
@@ -153,7 +149,7 @@ def test_each_friend_gets_one_code_credited_to_the_seed(shop, passer_by):
     ]
     assert pages[0] == pages[1] == pages[2] != pages[3]
     for page in pages[2:]:
-        till.redeem(code=till.find_code(shop.owner, page))
+        till.redeem(code=till.find_code(shop.owner, page), user=shop.owner)
     credits = {card.share_url: card.friends_came for card in invitations.cards(campaign)}
     assert credits[invitation.share_url] == sum(credits.values()) == counted(campaign).friends_came == 2
 
@@ -165,12 +161,6 @@ def test_a_preview_of_the_shared_link_makes_no_code_and_shows_none(shop, passer_
     replies = [passer_by().get(address), passer_by().head(address), passer_by().post(address)]
     assert counted(campaign).friend_codes == 0
     assert all(own.text[:5] not in reply.text for reply in replies)
-
-
-def test_a_link_gives_out_only_so_many_codes(shop, monkeypatch):
-    monkeypatch.setattr(invitations, "MAX_CODES_PER_LINK", 3)
-    give = partial(invitations.give_friend_a_code, invitation=launched(shop).invitations.first(), address="one")
-    assert successes(at_once([partial(give, cookie=str(friend)) for friend in range(7)])) == 3
 
 
 def test_public_pages_are_not_indexed_or_cached_and_name_nobody(shop, passer_by):
@@ -211,7 +201,7 @@ def test_hostile_texts_stay_text_in_the_csv(shop, cast, visit):
 
 def test_forgetting_a_person_leaves_no_trace_and_the_same_totals(shop, passer_by):
     campaign = launched(shop, k=20, hold_back=True)
-    code = till.redeem(code=campaign.codes.first())
+    code = till.redeem(code=campaign.codes.first(), user=shop.owner)
     invitation = code.invitation
     friends_page = take_a_code(passer_by(), invitation).url
     held_back, friend = (

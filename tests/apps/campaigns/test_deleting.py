@@ -1,9 +1,13 @@
 from types import SimpleNamespace
 
+import pytest
+
 from apps.campaigns.services import end
 from apps.datasets.models import Dataset
 from apps.venues.ownership import owned_by
 from tests.campaigns import launched
+
+pytestmark = pytest.mark.quick
 
 
 def test_a_data_set_stays_until_its_campaigns_have_ended(village, cast, api, visit):

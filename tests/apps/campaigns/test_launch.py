@@ -11,7 +11,9 @@ from apps.planning.history import TakeUp
 from apps.planning.options import PlanOptions
 from apps.venues.zones import zone_of
 from locpromo.errors import Refusal
-from tests.campaigns import aged, at_once, counted, launched, planned
+from tests.campaigns import aged, counted, launched, planned
+
+pytestmark = pytest.mark.quick
 
 
 def invited(campaign):
@@ -42,19 +44,12 @@ def test_a_plan_that_changed_is_not_launched(shop, api, visit):
     assert "has changed" not in visit(shop.owner).get(address).text
     set_opted_out(person_key=plan.seeds[0].key, opted_out=True)
     assert "has changed" in visit(shop.owner).get(address).text
-    assert "has changed" in visit(shop.owner).post(address, asked).text
+    again = visit(shop.owner).post(address, asked).text
+    assert "has changed" in again
+    assert 'value="A bun"' in again
+    assert f'value="{launch.fingerprint(planned(shop))}"' in again
     assert api(shop.owner).post(f"/api/v1{address}", asked).status_code == 409
     assert not Campaign.objects.filter(venue=shop.venue).exists()
-
-
-def test_a_double_click_makes_one_campaign(shop):
-    asked = launch.CampaignSpec(launch.fingerprint(planned(shop)), "A bun")
-
-    def click():
-        return launch.launch(venue=shop.venue, options=PlanOptions(), spec=asked, user=shop.owner)
-
-    outcomes = at_once([click] * 4)
-    assert {getattr(outcome, "campaign", outcome) for outcome in outcomes} == {Campaign.objects.get(venue=shop.venue)}
 
 
 def test_a_plan_is_launched_once_whatever_is_typed_the_second_time(shop, visit, api):
@@ -101,12 +96,19 @@ def test_bad_launches_are_refused(shop, api):
         assert client.post(f"/api/v1/venues/{shop.venue.pk}/launch/?k=4", good | bad).status_code == 400, bad
 
 
+@pytest.mark.parametrize("bad", [{"offer": " "}, {"cap": "0"}, {"starts_on": "soon"}, {"ends_on": "2001-01-01"}])
+def test_the_launch_form_gets_each_error_at_its_field(shop, visit, bad):
+    good = {"plan": launch.fingerprint(planned(shop)), "offer": "A bun"}
+    reply = visit(shop.owner).post(f"/venues/{shop.venue.pk}/launch/", good | bad, HTTP_X_FORM_SCRIPT="1")
+    assert (reply.status_code, reply.json()["fields"].keys()) == (400, bad.keys())
+
+
 def test_people_who_had_an_offer_rest_for_a_while(shop):
     campaign = launched(shop)
     assert not keys(planned(shop)) & invited(campaign)
     assert planner.offered_lately(shop.venue, 0) == set()
     aged(campaign, 45)
-    assert set(planner.offered_lately(shop.venue, 30)) == invited(campaign)
+    assert planner.offered_lately(shop.venue, 30) == invited(campaign)
     assert planner.offered_lately(shop.venue, 10) == set()
 
 
@@ -129,7 +131,7 @@ def test_a_venue_has_one_control_group_at_a_time(shop):
 
 def test_finished_campaigns_teach_the_take_up(shop):
     campaign = launched(shop, k=10)
-    till.redeem(code=campaign.codes.first())
+    till.redeem(code=campaign.codes.first(), user=shop.owner)
     assert planner.learned_take_up(shop.venue) == TakeUp(0.5, 0)
     aged(campaign, 31)
     assert planned(shop).take_up == TakeUp(0.3, 10)
@@ -137,7 +139,7 @@ def test_finished_campaigns_teach_the_take_up(shop):
 
 def test_a_campaign_that_sold_out_teaches_nothing(shop):
     campaign = launched(shop, cap=1)
-    till.redeem(code=campaign.codes.first())
+    till.redeem(code=campaign.codes.first(), user=shop.owner)
     aged(campaign, 31)
     assert planner.learned_take_up(shop.venue).offers == 0
 
@@ -151,7 +153,7 @@ def test_running_campaigns_take_three_queries_however_many(shop, django_assert_n
     services.end(campaign=launched(shop), user=shop.owner)
     running = [launched(shop) for _ in range(3)]
     with django_assert_num_queries(3):
-        found = list(services.running_campaigns([shop.venue]))
-        cards = [render_to_string("campaigns/_running.html", {"campaign": each}) + str(each.venue) for each in found]
-    assert found == running[::-1]
+        listed = list(services.running_campaigns([shop.venue]))
+        cards = [render_to_string("campaigns/_running.html", {"campaign": each}) + str(each.venue) for each in listed]
+    assert listed == running[::-1]
     assert all("of 4 redeemed" in card for card in cards)

@@ -10,6 +10,8 @@ from apps.datasets.people import set_opted_out
 from locpromo.errors import Refusal
 from tests.campaigns import aged, counted, launched
 
+pytestmark = pytest.mark.quick
+
 
 def has_opted_out(code):
     return Person.objects.get(pk=code.invitation.person_id).opted_out
@@ -41,7 +43,7 @@ def test_the_link_that_the_operator_sends_opts_its_person_out_on_the_record(shop
     assert "opted out" not in passer_by().get(code.offer_url).text
     handed_out = invitations.export(campaign=campaign, user=cast.analyst) + invitations.cards(campaign)
     assert sent.code not in [each.code for each in handed_out]
-    assert till.redeem(code=code).redeemed_at
+    assert till.redeem(code=code, user=shop.owner).redeemed_at
 
 
 def test_someone_who_opts_out_before_the_start_has_no_card_and_no_code(shop, visit, passer_by):
@@ -54,5 +56,5 @@ def test_someone_who_opts_out_before_the_start_has_no_card_and_no_code(shop, vis
     assert counted(campaign).invited == 3
     aged(campaign, 3)
     with pytest.raises(Refusal, match="withdrawn"):
-        till.redeem(code=code)
+        till.redeem(code=code, user=shop.owner)
     assert "Get my code" not in passer_by().get(code.invitation.share_url).text

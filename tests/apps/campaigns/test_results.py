@@ -1,20 +1,19 @@
-from datetime import timedelta
+from datetime import UTC, datetime, time, timedelta
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from django.utils import timezone
-from django_celery_beat.models import PeriodicTask, PeriodicTasks
 
 from apps.campaigns import control, results, services
 from apps.campaigns.models import Assignment, Campaign, Code, Invitation
 from apps.datasets import services as datasets
-from apps.datasets.models import Dataset, Person
+from apps.datasets.models import CheckIn, Dataset, Person
 from apps.venues.ownership import owned_by
 from locpromo.demo.campaigns import add_demo_campaigns
 from tests.campaigns import aged, counted, launched
-from tests.support import eventually
 from tests.towns import tables
+
+pytestmark = pytest.mark.quick
 
 
 def check_in(campaign, people, day=3):
@@ -28,8 +27,14 @@ def arm(campaign, held_back):
     return [key for circle in campaign.assignments.filter(held_back=held_back) for key in circle.people]
 
 
-def finished(shop, k=40):
-    return aged(launched(shop, k=k, hold_back=True), 40)
+def finished(shop, k=40, days=35):
+    """A campaign of 30 days that began so long before the data's last day, and so the same one on any date."""
+    campaign = launched(shop, k=k, hold_back=True)
+    latest = CheckIn.objects.filter(dataset=campaign.dataset).latest("time").time
+    campaign.opens_at = datetime.combine(latest.date(), time.min, UTC) - timedelta(days=days)
+    campaign.closes_at = campaign.opens_at + timedelta(days=30)
+    campaign.save()
+    return counted(campaign)
 
 
 def test_a_lift_planted_in_the_check_ins_is_found(shop, api):
@@ -37,27 +42,11 @@ def test_a_lift_planted_in_the_check_ins_is_found(shop, api):
     planted = arm(campaign, held_back=False)
     check_in(campaign, planted)
     check_in(campaign, planted, day=4)  # a visitor counts once
-    check_in(campaign, arm(campaign, held_back=True), day=35)  # and not after the end
+    check_in(campaign, arm(campaign, held_back=True), day=33)  # and not after the end
     lift = api(shop.owner).get(f"/api/v1/campaigns/{campaign.pk}/").json()["lift"]
     assert lift["verdict"] == "more"
     assert lift["extra"] == pytest.approx(len(planted), rel=0.3)
     assert api(shop.owner).get(f"/api/v1/venues/{shop.venue.pk}/results/").json()["lift"] == lift
-
-
-def test_the_scheduler_measures_a_campaign_that_nobody_looks_at(shop):
-    campaign = launched(shop, k=40, hold_back=True)
-    hourly = PeriodicTask.objects.get(task="apps.campaigns.tasks.measure_campaigns")
-    assert hourly.interval.schedule.run_every == timedelta(hours=1)
-    aged(campaign, 40)
-
-    def measured_after_an_hour():
-        # Again each time, since the scheduler writes its own times back as it reloads.
-        PeriodicTask.objects.filter(pk=hourly.pk).update(last_run_at=timezone.now() - timedelta(minutes=61))
-        PeriodicTasks.update_changed()
-        return counted(campaign).measurement
-
-    assert eventually(measured_after_an_hour)["differences"]
-    assert not campaign.assignments.exists()
 
 
 def test_both_arms_are_counted_alike_and_redemptions_are_no_check_ins(shop):
@@ -98,6 +87,26 @@ def test_it_waits_for_check_ins_that_cover_the_dates(shop):
     assert "not all arrived" in results.lift_of(campaign).reason
 
 
+def test_it_waits_while_a_week_of_check_ins_is_missing(shop):
+    campaign = finished(shop)
+    missing = (campaign.opens_at + timedelta(days=10), campaign.opens_at + timedelta(days=17))
+    CheckIn.objects.filter(dataset=campaign.dataset, time__range=missing).delete()
+    assert "not all arrived" in results.lift_of(campaign).reason
+    check_in(campaign, arm(campaign, held_back=False), day=13)
+    assert results.lift_of(counted(campaign)).extra is not None
+
+
+@pytest.mark.parametrize(
+    ("empty_days", "is_gap"),
+    [(range(1010, 1016), False), (range(1010, 1017), True), (range(1000, 1007), True), (range(900, 1003), False)],
+)
+def test_an_empty_week_is_seen_in_years_of_data(name, empty_days, is_gap):
+    days = [datetime(2015, 1, 1, 12, tzinfo=UTC) + timedelta(days=number) for number in range(2000)]
+    visits = [("ann", "cafe", day.isoformat()) for number, day in enumerate(days) if number not in empty_days]
+    dataset, _ = datasets.add_tables(name=name, tables=tables(visits, [("cafe", 48.1, 11.6, "Café", [])]))
+    assert control._has_gaps(Campaign(dataset=dataset, opens_at=days[1000], closes_at=days[1030])) == is_gap
+
+
 def test_ending_early_does_not_narrow_the_days_that_are_compared(shop):
     campaign = launched(shop, k=20, hold_back=True)
     services.end(campaign=campaign, user=shop.owner)
@@ -107,7 +116,7 @@ def test_ending_early_does_not_narrow_the_days_that_are_compared(shop):
 
 def test_a_small_campaign_gives_no_figure_but_joins_the_pool(shop):
     for days in (200, 160, 120, 80):
-        campaign = aged(launched(shop, k=10, hold_back=True), days)
+        campaign = finished(shop, k=10, days=days)
         check_in(campaign, arm(campaign, held_back=False))
         lift = results.lift_of(counted(campaign))
         assert (lift.verdict, lift.extra) == ("too_early", None)

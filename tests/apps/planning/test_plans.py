@@ -22,6 +22,8 @@ from locpromo.errors import Refusal
 from tests.support import PATIENCE
 from tests.towns import busiest, tables
 
+pytestmark = pytest.mark.quick
+
 
 def plan(venue, user, **options):
     return plan_for_user(venue=venue, options=PlanOptions(**options), user=user, patience=PATIENCE)
@@ -31,7 +33,7 @@ def keys(plan):
     return [seed.key for seed in plan.seeds]
 
 
-def test_a_worker_and_a_command_choose_the_same_seeds(cafe, cast):
+def test_a_page_and_a_command_choose_the_same_seeds(cafe, cast):
     assert plan(cafe, cast.analyst).table().equals(plan_in_foreground(venue=cafe, options=PlanOptions()).table())
 
 
@@ -47,10 +49,10 @@ def test_the_same_question_is_worked_out_once(cafe, cast):
 
 
 def test_owners_get_the_same_people_under_pseudonyms_with_rounded_gains(cafe, cast):
-    exact, private = plan(cafe, cast.analyst), plan(cafe, cast.owner)
-    assert keys(private) == keys(exact)
-    assert [seed.gain for seed in private.seeds] == [round_figure(seed.gain) for seed in exact.seeds]
-    assert not Person.objects.filter(external_id__in=[seed.name for seed in private.seeds]).exists()
+    exact, owners = plan(cafe, cast.analyst), plan(cafe, cast.owner)
+    assert keys(owners) == keys(exact)
+    assert [seed.gain for seed in owners.seeds] == [round_figure(seed.gain) for seed in exact.seeds]
+    assert not Person.objects.filter(external_id__in=[seed.name for seed in owners.seeds]).exists()
 
 
 def test_a_pseudonym_holds_at_one_venue_and_not_at_another(cafe, town, cast):

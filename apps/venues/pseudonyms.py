@@ -15,20 +15,19 @@ Kestrel Koala Lark Lemur Lynx Marten Moose Orca Oriole Otter Owl Panda Pelican P
 Swan Swift Tiger Wren""".split()  # noqa: SIM905
 
 
-def aliases_of(venue: Venue, person_keys: Iterable[int]) -> dict[int, str]:
-    """Each person's name at this venue, made on first use."""
+def pseudonyms_of(venue: Venue, person_keys: Iterable[int]) -> dict[int, str]:
+    """Map each person's key to their pseudonym at this venue, which is made on first use."""
     wanted = set(person_keys)
     while True:
         names = dict(Pseudonym.objects.filter(venue=venue, person__in=wanted).values_list("person", "name"))
         if not (missing := sorted(wanted - names.keys())):
             return names
-        new = [
-            Pseudonym(dataset_id=venue.dataset_id, venue=venue, person_id=key, name=_draw()) for key in sorted(missing)
-        ]
+        new = [Pseudonym(dataset_id=venue.dataset_id, venue=venue, person_id=key, name=_draw()) for key in missing]
         Pseudonym.objects.bulk_create(new, ignore_conflicts=True)  # a name that is taken is drawn again
 
 
-def people_called(venue: Venue, names: list[str]) -> list[int]:
+def keys_of_pseudonyms(venue: Venue, names: list[str]) -> list[int]:
+    """Find the key of the person behind each pseudonym, and refuse one that the venue does not have."""
     keys = dict(Pseudonym.objects.filter(venue=venue, name__in=names).values_list("name", "person"))
     if unknown := [name for name in names if name not in keys]:
         raise Refusal(f"{unknown[0]} is not someone who has been suggested for this venue.")
