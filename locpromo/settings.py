@@ -97,7 +97,7 @@ ROOT_URLCONF = "locpromo.urls"
 # The pages of people and venues belong to apps above the one that stores them.
 ABSOLUTE_URL_OVERRIDES = {
     "datasets.person": lambda person: reverse("recommendations:person", args=[person.pk]),
-    "datasets.venue": lambda venue: reverse("planning:planner", args=[venue.pk]),
+    "datasets.venue": lambda venue: reverse("campaigns:planner", args=[venue.pk]),
 }
 CSRF_FAILURE_VIEW = "locpromo.web.refusals.csrf_failure"
 WSGI_APPLICATION = "locpromo.wsgi.application"

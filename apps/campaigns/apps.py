@@ -7,5 +7,4 @@ class CampaignsConfig(AppConfig):
     name = "apps.campaigns"
 
     def ready(self) -> None:
-        import_module("apps.campaigns.opt_outs")  # people are opted out in any process
-        import_module("apps.campaigns.deletion_veto")
+        import_module("apps.campaigns.receivers")  # people are opted out, and data sets deleted, in any process

@@ -1,6 +1,5 @@
 """Getting codes to people: the operator's list, the owner's cards, and friends' codes."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +20,7 @@ from locpromo.web import rates
 MAX_CODES_PER_LINK = 50
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Invitee:
     """An invited person's code and links, as on their card or their row of the download."""
 
@@ -47,7 +46,7 @@ def cards(campaign: Campaign) -> list[Invitee]:
     """List the invited under pseudonyms, less whoever has opted out or been erased since the launch."""
     codes = _codes_to_hand_out(campaign)
     names = pseudonyms_of(campaign.venue, codes)
-    return _by_name(_invitee(names[key], code, code.offer_url) for key, code in codes.items())
+    return sorted(_invitee(names[key], code, code.offer_url) for key, code in codes.items())
 
 
 def export(*, campaign: Campaign, user: User) -> list[Invitee]:
@@ -57,7 +56,7 @@ def export(*, campaign: Campaign, user: User) -> list[Invitee]:
     detail = f"Codes of campaign {campaign.pk}, {campaign.venue}."
     record(Action.EXPORT, by=user, subject=campaign.dataset, detail=detail)
     ids = people.values_list("pk", "external_id")
-    return _by_name(_invitee(user_id, codes[key], codes[key].personal_url) for key, user_id in ids)
+    return sorted(_invitee(user_id, codes[key], codes[key].personal_url) for key, user_id in ids)
 
 
 def own_codes(campaign: Campaign) -> QuerySet[Any]:
@@ -76,10 +75,6 @@ def _codes_to_hand_out(campaign: Campaign) -> dict[int, Code]:
 
 def _invitee(name: str, code: Any, offer_url: str) -> Invitee:
     return Invitee(name, str(code), offer_url, code.invitation.share_url, bool(code.redeemed_at), code.friends)
-
-
-def _by_name(invited: Iterable[Invitee]) -> list[Invitee]:
-    return sorted(invited, key=lambda each: each.name)
 
 
 def code_of_browser(campaign: Campaign, cookie: str) -> Code | None:

@@ -86,7 +86,7 @@ def offer(request: HttpRequest, code: str, signature: str = "") -> HttpResponse:
         "opted_out": personal and _has_opted_out(shown.invitation),
         "people_in_cell": MIN_PEOPLE_IN_CELL,
     }
-    response = _page(request, "campaigns/offer.html", campaign, context)
+    response = render(request, "campaigns/offer.html", context | {"campaign": campaign})
     if not (shown.for_friend or staff):
         _remember_own_code(response, shown)
     return response
@@ -111,7 +111,7 @@ def shared(request: HttpRequest, link: str) -> HttpResponse:
             raise
         except Refusal as error:
             context["closed"] = str(error)
-    response = _page(request, "campaigns/shared.html", invitation.campaign, context)
+    response = render(request, "campaigns/shared.html", context | {"campaign": invitation.campaign})
     if not cookie:
         response.set_cookie(COOKIE, secrets.token_hex(16), COOKIE_SECONDS, **_for_shared_links())
     return response
@@ -141,10 +141,6 @@ def _for_shared_links() -> dict[str, Any]:
 
 def _is_staff(request: HttpRequest, code: Code) -> bool:
     return request.user.is_authenticated and Code.objects.visible_to(request.user).filter(pk=code.pk).exists()
-
-
-def _page(request: HttpRequest, template: str, campaign: Campaign, context: dict[str, Any]) -> HttpResponse:
-    return render(request, template, context | {"campaign": campaign})
 
 
 def _no_offer(

@@ -23,14 +23,18 @@ def seeded_draws(monkeypatch):
 
 @pytest.fixture(scope="session")
 def market(cast):
+    """A trained data set for the tests that are not rolled back."""
     return make_town("market", cast, people=400)
 
 
 @pytest.fixture
-def shop(market, request):
+def shop(request):
     """A venue and its owner, which no other test has changed. Quick tests are rolled back, so they all get the same."""
-    number = 4 if request.node.get_closest_marker("quick") else next(numbers)
-    owner, venue = add_user(username=f"shopkeeper-{number}", role="owner"), busiest(market)[number]
+    name, number = ("town", 4) if request.node.get_closest_marker("quick") else ("market", next(numbers))
+    owner, venue = (
+        add_user(username=f"shopkeeper-{number}", role="owner"),
+        busiest(request.getfixturevalue(name))[number],
+    )
     claims.decide(claim=claims.ask_for(owner=owner, venue=venue), approve=True)
     return SimpleNamespace(owner=owner, venue=venue)
 

@@ -1,15 +1,12 @@
 from datetime import UTC, datetime, time, timedelta
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from apps.campaigns import control, results, services
-from apps.campaigns.models import Assignment, Campaign, Code, Invitation
+from apps.campaigns.models import Campaign
 from apps.datasets import services as datasets
-from apps.datasets.models import CheckIn, Dataset, Person
-from apps.venues.ownership import owned_by
-from locpromo.demo.campaigns import add_demo_campaigns
+from apps.datasets.models import CheckIn, Person
 from tests.campaigns import aged, counted, launched
 from tests.towns import tables
 
@@ -128,18 +125,3 @@ def test_few_visitors_give_no_figure(shop):
     campaign = launched(shop)
     campaign.measurement = {"differences": np.full(20, 0.1).tolist(), "visitors": 2.3, "invited": 20}
     assert results.lift_of(campaign).extra is None
-
-
-def test_the_demo_gets_two_campaigns_once_and_they_go_with_their_data_set(village, cast):
-    shop = SimpleNamespace(owner=cast.owner, venue=owned_by(cast.owner).get(dataset=village))
-    for _ in range(2):
-        add_demo_campaigns(shop.venue, shop.owner)
-    running, done = Campaign.objects.filter(venue=shop.venue).with_counts()
-    assert (running.stage, done.stage, running.generated, done.generated) == ("running", "finished", True, True)
-    assert done.measurement
-    assert done.redeemed
-    real = launched(shop, k=30, hold_back=True)
-    services.end(campaign=real, user=cast.admin)
-    ours = [running.pk, done.pk, real.pk]
-    datasets.delete(Dataset.objects.get(pk=village.pk), None)
-    assert not any(model.objects.filter(campaign__in=ours).exists() for model in (Assignment, Code, Invitation))

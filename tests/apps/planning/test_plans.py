@@ -4,6 +4,7 @@ from collections import defaultdict
 from urllib.parse import urlencode
 
 import h3
+import numpy as np
 import pytest
 
 from apps.campaigns.planner import plan_for_user, plan_in_foreground
@@ -78,8 +79,8 @@ def test_nothing_that_an_owner_gets_holds_an_id_or_a_key(cafe, cast, api, visit)
         assert not [seed for seed in exact.seeds if f">{seed.name}<" in text or f",{seed.name}," in text]
 
 
-def test_an_owner_sees_the_smallest_cell_in_which_twenty_people_are_seen(village, cast, api):
-    cafe = owned_by(cast.owner).get(dataset=village)
+def test_an_owner_sees_the_smallest_cell_in_which_twenty_people_are_seen(town, cast, api):
+    cafe = owned_by(cast.owner).get(dataset=town)
     seen = defaultdict(set)
     for person, place in (
         CheckIn.objects.filter(dataset=cafe.dataset).values_list("person", "venue__location").distinct()
@@ -99,8 +100,8 @@ def test_an_owner_sees_the_smallest_cell_in_which_twenty_people_are_seen(village
     assert crowds.crowded_cell_at(network, -cafe.lat, cafe.lon) is None
 
 
-def test_an_owner_who_lists_a_whole_pool_learns_only_a_rounded_count(village, cast):
-    venue = next(venue for venue in busiest(village) if venue.visitor_count % 5)
+def test_an_owner_who_lists_a_whole_pool_learns_only_a_rounded_count(town, cast):
+    venue = next(venue for venue in busiest(town) if venue.visitor_count % 5)
     everyone = plan(venue, cast.owner, pool="customers", k=200)
     assert len(everyone.seeds) == venue.visitor_count // 5 * 5
     assert len(plan(venue, cast.analyst, pool="customers", k=200).seeds) == venue.visitor_count
@@ -111,7 +112,7 @@ def test_an_owner_who_lists_a_whole_pool_learns_only_a_rounded_count(village, ca
 def test_every_follower_cell_holds_five_friends_of_the_seeds(cafe, cast):
     made, network = plan(cafe, cast.owner, k=30), load_with_fallback(live_run(cafe.dataset)).network
     friends = list(set(network.friends[[key - cafe.dataset.key(0) for key in keys(made)]].indices))
-    places = find_homes(network, friends, near=Site.of(network, cafe.number).points[0])
+    places = find_homes(network, np.array(friends), near=Site.of(network, cafe.number).points[0])
     homes = [cells.cell_at(network.lat[place], network.lon[place]) for place in places]
     shown = [feature["properties"]["cell"] for feature in made.followers["features"]]
     assert shown
@@ -157,8 +158,8 @@ def test_owners_cannot_probe_by_id_or_by_radius(cafe, cast):
     assert plan(cafe, cast.owner, take_up=41.7).take_up.share == 0.4
 
 
-def test_someone_who_opts_out_is_no_seed_even_if_pinned(village, cast):
-    venue = busiest(village)[0]
+def test_someone_who_opts_out_is_no_seed_even_if_pinned(town, cast):
+    venue = busiest(town)[0]
     best = plan(venue, cast.analyst).seeds[0]
     set_opted_out(person_key=best.key, opted_out=True)
     without = plan(venue, cast.analyst, pin=[best.name], pool="everyone")
@@ -166,36 +167,36 @@ def test_someone_who_opts_out_is_no_seed_even_if_pinned(village, cast):
     assert PIN_DROPPED in without.warnings
 
 
-def test_customers_since_training_do_not_open_the_pool_of_the_few_before(village, cast):
-    venue = busiest(village).filter(visitor_count__range=(1, 9)).last()
+def test_customers_since_training_do_not_open_the_pool_of_the_few_before(town, cast):
+    venue = busiest(town).filter(visitor_count__range=(1, 9)).last()
     visits = [(f"new-{number}", venue.external_id, "2026-01-01T10:00Z") for number in range(12)]
-    add_tables(name=village.name, tables=tables(visits))
-    venue = busiest(village).get(pk=venue.pk)
+    add_tables(name=town.name, tables=tables(visits))
+    venue = busiest(town).get(pk=venue.pk)
     assert venue.visitor_count > 12
     with pytest.raises(Refusal, match="tell who is who"):
         plan(venue, cast.owner, pool="customers")
     assert PIN_DROPPED in plan(venue, cast.analyst, pin=["new-0"]).warnings
 
 
-def test_friends_who_have_since_visited_count_no_more(village, cast):
-    venue = busiest(village)[10]
+def test_friends_who_have_since_visited_count_no_more(town, cast):
+    venue = busiest(town)[10]
     assert plan(venue, cast.analyst).expected > 0
-    everyone = Person.objects.filter(dataset=village).values_list("external_id", flat=True)
-    add_tables(name=village.name, tables=tables([(id, venue.external_id, "2024-01-01T00:00Z") for id in everyone]))
-    assert plan(busiest(village).get(pk=venue.pk), cast.analyst).expected == 0
+    everyone = Person.objects.filter(dataset=town).values_list("external_id", flat=True)
+    add_tables(name=town.name, tables=tables([(id, venue.external_id, "2024-01-01T00:00Z") for id in everyone]))
+    assert plan(busiest(town).get(pk=venue.pk), cast.analyst).expected == 0
 
 
-def test_a_dropped_pin_gets_seeds_once_approved_with_no_retraining(village, cast, api):
-    near = busiest(village)[0]
+def test_a_dropped_pin_gets_seeds_once_approved_with_no_retraining(town, cast, api):
+    near = busiest(town)[0]
     pin = {"name": "Opening soon", "lat": near.lat + 0.001, "lon": near.lon, "categories": near.categories}
-    claim = api(cast.owner).post("/api/v1/claims/", {"dataset": village.name, "pin": pin}).json()
+    claim = api(cast.owner).post("/api/v1/claims/", {"dataset": town.name, "pin": pin}).json()
     assert claim["venue"] is None
     assert api(cast.owner).post(f"/api/v1/claims/{claim['id']}/approve/").status_code == 403
     venue = api(cast.admin).post(f"/api/v1/claims/{claim['id']}/approve/").json()["venue"]
     made = plan(owned_by(cast.owner).get(pk=venue), cast.owner)
     assert len(made.seeds) == 10
     assert made.seeds[-1].total > 0
-    assert village.runs.count() == 1
+    assert town.runs.count() == 1
 
 
 def test_the_download_is_the_plan(cafe, cast, visit):
