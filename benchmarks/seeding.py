@@ -27,6 +27,7 @@ SIMULATED_PEOPLE = 3_000_000
 
 
 def compare(network: Network) -> Iterator[Finding]:
+    """Time our choice of seeds and each peer's, and compare the followers that they bring."""
     for name, graph in {"learned chances": _learned(network), "deep cascades": _deep(network)}.items():
         choose_seeds(graph[:50, :50], 1)  # loads the compiled kernels
         for k in (10, 50):
@@ -34,8 +35,8 @@ def compare(network: Network) -> Iterator[Finding]:
             ours = _followers(graph, seeds.tolist())
             for peer in PEERS:
                 row = partial(Finding, f"{k} seeds, {name}", f"{span(seconds)}, {ours:.4g} followers")
-                if found := _within_limits(peer, graph, k):
-                    took, theirs = found[0], _followers(graph, found[1])
+                if answer := _within_limits(peer, graph, k):
+                    took, theirs = answer[0], _followers(graph, answer[1])
                     share = f", {ours / theirs:.1%} of its followers" if theirs else ""
                     yield row(f"{peer} {span(took)}, {theirs:.4g} followers", as_fast(seconds, took) + share)
                 else:
@@ -43,10 +44,10 @@ def compare(network: Network) -> Iterator[Finding]:
 
 
 def _learned(network: Network) -> sp.csr_array:
-    """The default model's chances for a busy venue."""
+    """Give the default model's chances for a busy venue."""
     load_openmp()
     model = INFLUENCE_MODELS[DEFAULT_INFLUENCE].train(Training(network))
-    site = Site.of(network, int(np.argsort(-np.diff(network.visitors.indptr), kind="stable")[VENUE_RANK]))
+    site = Site.of(network, int(np.argsort(-network.visitor_counts, kind="stable")[VENUE_RANK]))
     graph = network.friends.astype(float)
     graph.data = model.chances(site, np.arange(graph.nnz)) * (site.visitors(network) == 0)[graph.indices]
     graph.eliminate_zeros()
@@ -68,7 +69,7 @@ def _within_limits(peer: str, graph: sp.csr_array, k: int) -> tuple[float, list[
 
 
 def _run_peer(peer: str, graph: sp.csr_array, k: int) -> tuple[float, list[int]]:
-    """Building the peer's graph is not timed."""
+    """Time one peer's choice of seeds, in limited memory. Building its graph is not timed."""
     most = psutil.Process().memory_info().vms + PEER_GIB * 2**30
     resource.setrlimit(resource.RLIMIT_AS, (most, most))
     people, edges = np.unique(np.array(graph.tocoo().coords), return_inverse=True)

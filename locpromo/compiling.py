@@ -7,6 +7,7 @@ PEOPLE = 700  # enough that the learned models do not fall back
 
 
 def compile_kernels() -> None:
+    """Train and serve each served model once on an invented city, which leaves its kernels in the cache."""
     from locpromo.engine.catalogue import TASKS
 
     with ProcessPoolExecutor(len(TASKS), get_context("spawn")) as processes:  # numba compiles on one core

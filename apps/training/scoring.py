@@ -13,7 +13,7 @@ COLUMNS = ["seed_id", "friend_id", "venue_id"]
 
 
 def score(*, dataset: Dataset, table: pl.DataFrame, model: str | None = None, place: str = "Row") -> pl.DataFrame:
-    """The table's rows, in order, with `score` and `probability`. Errors name `place` and the table's `line`."""
+    """Add `score` and `probability` to the table's rows, in order. Errors name `place` and the table's `line`."""
     serving = load_with_fallback(run_to_serve(dataset))
     influence, network = serving.model(INFLUENCE, model), serving.network
 

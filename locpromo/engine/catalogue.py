@@ -29,22 +29,24 @@ def signature() -> str:
 
 
 def task_of(key: str) -> str:
+    """Take `influence` from `influence.locate`."""
     return key.partition(".")[0]
 
 
 def name_of(key: str) -> str:
+    """Take `locate` from `influence.locate`."""
     return key.partition(".")[2]
 
 
 def keys_named(name: str) -> list[str]:
-    """The models that a full name, a short name or a task's name stands for."""
+    """List the models that a full name, a short name or a task's name stands for."""
     if keys := [key for key in MODELS if name in (key, name_of(key), task_of(key))]:
         return keys
     raise Refusal(f"There is no model called {name}. Choose from: {', '.join(dict.fromkeys(map(name_of, MODELS)))}.")
 
 
 def checked_parameters(chosen: Mapping[str, Mapping[str, float]], among: list[str]) -> Parameters:
-    """The chosen values under their models' full names. Those that equal the default are left out."""
+    """Check the chosen values, and put them under their models' full names. Defaults are left out."""
     parameters: Parameters = {}
     for name, values in chosen.items():
         keys = [key for key in keys_named(name) if key in among]
@@ -59,7 +61,7 @@ def checked_parameters(chosen: Mapping[str, Mapping[str, float]], among: list[st
 
 
 def label_of(key: str) -> str:
-    """With the task where the label alone would not tell two models apart."""
+    """Label a model, with its task where the label alone would not tell two models apart."""
     label = MODELS[key].label
     shared = sum(recipe.label == label for recipe in MODELS.values()) > 1
     return f"{label} ({TASKS[task_of(key)].lower()})" if shared else label

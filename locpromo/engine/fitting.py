@@ -21,13 +21,14 @@ class Training:
     fitted: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def once(self, fit: Callable[..., Model], **parameters: Any) -> Model:
-        """`fit(self, **parameters)`, remembered, so that models which build on the same part share it."""
+        """Call `fit(self, **parameters)` and remember it, so that models which build on the same part share it."""
         key = (fit, self.network, self.random_seed, *sorted(parameters.items()))
         if key not in self.fitted:
             self.fitted[key] = fit(self, **parameters)
         return self.fitted[key]
 
     def without_strays(self) -> Self:
+        """Switch to the network without its stray check-ins."""
         return replace(self, network=self.network.without_strays())
 
 
@@ -46,6 +47,7 @@ class Parameter:
         return isinstance(self.low, int)
 
     def checked(self, value: float) -> float:
+        """Refuse a value out of bounds, or return it in the parameter's type."""
         if not self.low <= value <= self.high or (self.whole and value != int(value)):
             kind = "a whole number" if self.whole else "a number"
             raise Refusal(f"{self.name} must be {kind} from {self.low:g} to {self.high:g}, not {value:g}.")
@@ -63,11 +65,12 @@ class Recipe(Generic[Model]):
     served: bool = False  # fitted by every training run, and not only for evaluation
 
     def settings(self, chosen: Mapping[str, float]) -> dict[str, float | None]:
-        """Every parameter's value: the chosen one, checked, or else its default."""
+        """Give every parameter's value: the chosen one, checked, or else its default."""
         names = [parameter.name for parameter in self.parameters]
         if unknown := sorted(set(chosen) - set(names)):
             raise Refusal(f"{self.label} has no parameter {unknown[0]}. It has: {', '.join(names) or 'none'}.")
         return {p.name: p.checked(chosen[p.name]) if p.name in chosen else p.default for p in self.parameters}
 
     def train(self, training: Training, **chosen: float) -> Model:
+        """Fit the model with the chosen parameters, or reuse it if this training has."""
         return training.once(self.fit, **self.settings(chosen))

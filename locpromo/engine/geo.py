@@ -5,31 +5,31 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from locpromo.engine.kernels import kernel
+from locpromo.engine.kernels import helper, kernel
 
 EARTH_KM = 6371.0088
 
 
 def to_points(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
-    """Degrees, of any shape, to points of that shape × 3."""
+    """Convert degrees, of any shape, to points of that shape × 3."""
     north, east = np.radians(lat), np.radians(lon)
     return EARTH_KM * np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], axis=-1)
 
 
 @kernel
 def arc_km(chord: float) -> float:
-    """The great-circle distance between two points that are `chord` km apart in a straight line."""
+    """Measure the great-circle distance between two points that are `chord` km apart in a straight line."""
     return 2 * EARTH_KM * math.asin(min(chord / (2 * EARTH_KM), 1.0))
 
 
 @kernel
 def distance_km(a: np.ndarray, b: np.ndarray) -> float:
-    """The great-circle distance between two points."""
+    """Measure the great-circle distance between two (3,) points."""
     return arc_km(math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2))
 
 
 def distances_km(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Great-circle distances between arrays of points, which broadcast."""
+    """Measure great-circle distances between (..., 3) arrays of points, which broadcast."""
     return 2 * EARTH_KM * np.arcsin(np.minimum(np.linalg.norm(a - b, axis=-1) / (2 * EARTH_KM), 1))
 
 
@@ -43,9 +43,18 @@ def z_order(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     return code
 
 
+@helper
+def squared_chord(points: np.ndarray, i: int, others: np.ndarray, j: int) -> float:
+    """Square the straight line, in km, from row i of some (n, 3) points to row j of others."""
+    return (points[i, 0] - others[j, 0]) ** 2 + (points[i, 1] - others[j, 1]) ** 2 + (points[i, 2] - others[j, 2]) ** 2
+
+
 @kernel
 def squared_chords(points: np.ndarray, origin: np.ndarray) -> np.ndarray:
-    """(points,) In km². As float32 a million of them fit the processor cache, where the points themselves do not."""
+    """Square the straight line, in km, from each of (n, 3) points to a (3,) origin.
+
+    As float32 a million of them fit the processor cache, where the points themselves do not.
+    """
     squares = np.empty(len(points), np.float32)
     for at in range(len(points)):
         x, y, z = points[at, 0] - origin[0], points[at, 1] - origin[1], points[at, 2] - origin[2]

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from locpromo.engine.report import Estimate
 
-MISSES = 0.05  # how often an interval may miss
+ERROR_RATE = 0.05  # how often an interval may miss
 POWER = 0.8
 FEWEST_PAIRS = 6  # five coins fall one way, or the other, once in 16 times: too often for a 95% interval
 NOISE_VISITORS = 1.5  # visitors: the standard deviation of the noise that hides any one person's visit
@@ -21,13 +21,16 @@ LIFTS = (5, 10, 15, 20, 25, 30, 40, 50, 75, 100, 150, 200, 300, 500, 750, 1000)
 
 @dataclass(frozen=True)
 class Circle:
+    """A cluster of people who are invited or held back together."""
+
     seeds: np.ndarray
     people: np.ndarray  # the seeds, and those of their friends who know no seed of another circle
 
 
 def pair_circles(friends: sp.csr_array, seeds: np.ndarray, removed: np.ndarray) -> list[Circle]:
-    """Circles 0 and 1 are a pair, 2 and 3 the next, and so on. Nobody in one is a friend of another's seed.
+    """Group seeds into circles: 0 and 1 are a pair, 2 and 3 the next, and so on.
 
+    Nobody in one is a friend of another's seed.
     A seed who is in none takes no part, and is simply invited: a hub who would tie too many together, or the largest
     circle of an odd number. What they bring falls on both arms alike.
     """
@@ -46,7 +49,7 @@ def pair_circles(friends: sp.csr_array, seeds: np.ndarray, removed: np.ndarray) 
 
 
 def _untangle(tied: np.ndarray, largest: int) -> list[list[int]]:
-    """The connected groups of seeds, once each that is too large has given up its best-connected."""
+    """Find the connected groups of seeds, once each that is too large has given up its best-connected."""
     from scipy.sparse.csgraph import connected_components
 
     kept = np.arange(len(tied))
@@ -75,7 +78,7 @@ def _merge_overlapping(groups: list[list[int]], ties: sp.csr_array, largest: int
 
 
 def hold_back(pairs: int, random: np.random.Generator) -> np.ndarray:
-    """(circles,) True for one of each pair."""
+    """Toss a coin for each pair, and mark the circles that lose in a (circles,) mask."""
     first = random.random(pairs) < 0.5
     return np.column_stack([first, ~first]).ravel()
 
@@ -83,21 +86,21 @@ def hold_back(pairs: int, random: np.random.Generator) -> np.ndarray:
 def pair_differences(
     visitors: np.ndarray, earlier: np.ndarray, held_back: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    """(pairs,) How many more visitors than usual the invited circle had than the other, blurred.
+    """Count how many more visitors than usual each invited circle had than the other, as (pairs,) with noise.
 
     `visitors` is (circles,), and `earlier` (circles, periods) for periods of the same length before the campaign.
     """
     pairs = len(visitors) // 2
     signed = (visitors - earlier.mean(axis=1)) * np.where(held_back, -1, 1)
-    return signed.reshape(pairs, 2).sum(axis=1) + _blur(pairs, random)
+    return signed.reshape(pairs, 2).sum(axis=1) + _noise(pairs, random)
 
 
-def _blur(pairs: int, random: np.random.Generator, *times: int) -> np.ndarray:
+def _noise(pairs: int, random: np.random.Generator, *times: int) -> np.ndarray:
     return random.normal(0, NOISE_VISITORS / np.sqrt(pairs), (*times, pairs))
 
 
 def estimate(by_pair: np.ndarray) -> Estimate:
-    """The extra visitors over all pairs, of one campaign or of many, with a 95% interval.
+    """Estimate the extra visitors over all pairs, of one campaign or of many, with a 95% interval.
 
     With no effect, each difference was as likely to have the other sign. The interval inverts that test: its ends are
     order statistics of the means of subsets (Hartigan's typical values). It assumes no distribution.
@@ -109,7 +112,7 @@ def estimate(by_pair: np.ndarray) -> Estimate:
 
 
 def _interval(by_pair: np.ndarray) -> np.ndarray:
-    """(2, ...) from (..., pairs)."""
+    """Find the (2, ...) ends of the interval of the total, from (..., pairs) differences."""
     pairs = by_pair.shape[-1]
     if 2**pairs - 1 <= SUBSETS:
         subsets = np.arange(1, 2**pairs)[:, None] >> np.arange(pairs) & 1
@@ -117,12 +120,12 @@ def _interval(by_pair: np.ndarray) -> np.ndarray:
         subsets = np.random.default_rng(0).integers(0, 2, (SUBSETS, pairs))
         subsets = subsets[subsets.any(axis=1)]
     totals = np.sort(by_pair @ (subsets.T * (pairs / subsets.sum(axis=1))), axis=-1)
-    outside = int(MISSES / 2 * (len(subsets) + 1))
+    outside = int(ERROR_RATE / 2 * (len(subsets) + 1))
     return np.array([totals[..., outside - 1], totals[..., -outside]])
 
 
 def minimum_detectable(sizes: np.ndarray, earlier: np.ndarray) -> int | None:
-    """The smallest of `LIFTS` that four campaigns in five would tell from none, or None if there is no such lift.
+    """Find the smallest of `LIFTS`, in visitors, that four campaigns in five would tell from none, or else None.
 
     It simulates circles of these `sizes` that vary as they did `earlier`, and whose people are all as easily moved.
     """
@@ -131,7 +134,7 @@ def minimum_detectable(sizes: np.ndarray, earlier: np.ndarray) -> int | None:
         return None
     random = np.random.default_rng(0)
     spread = np.sqrt((earlier.var(axis=1, ddof=1) * (1 + 1 / periods)).reshape(pairs, 2).sum(axis=1))
-    chance_alone = random.normal(0, spread, (trials, pairs)) + _blur(pairs, random, trials)
+    chance_alone = random.normal(0, spread, (trials, pairs)) + _noise(pairs, random, trials)
     invited = np.where(random.random((trials, pairs)) < 0.5, sizes[::2], sizes[1::2])
     movable = (sizes - earlier.mean(axis=1)).sum() / 2
     for lift in LIFTS:

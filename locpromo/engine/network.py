@@ -1,9 +1,9 @@
 """The one input of every model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,10 +12,22 @@ from numpy.typing import ArrayLike
 from locpromo.engine.geo import to_points
 from locpromo.engine.period import data_period
 from locpromo.engine.private_places import place_kind
+from locpromo.engine.sparse import Csr
 from locpromo.engine.store import stored
 
 SECONDS_PER_HOUR = 3600
 SECONDS_PER_DAY = 24 * SECONDS_PER_HOUR
+
+ZoneFinder = Callable[[float, float], str]  # from latitude and longitude to a name such as "Europe/Paris"
+
+
+class NetworkArrays(NamedTuple):
+    """The fields of a `Network` that kernels read most."""
+
+    friends: Csr
+    visits: Csr
+    visitors: Csr
+    points: np.ndarray
 
 
 @stored("network")
@@ -34,6 +46,8 @@ class Network:
     lat: np.ndarray  # (venues,) degrees
     lon: np.ndarray  # (venues,) degrees
     points: np.ndarray  # (venues, 3) km
+    zones: np.ndarray  # (venues,) int16, each one's time zone as a position in `zone_names`
+    zone_names: tuple[str, ...]
     categories: sp.csr_array  # venues × categories, of ones
     category_names: tuple[str, ...]
     friends: sp.csr_array  # people × people, of ones, symmetric
@@ -53,39 +67,48 @@ class Network:
         friendships: tuple[ArrayLike, ArrayLike] = ((), ()),
         venue_categories: tuple[ArrayLike, ArrayLike] = ((), ()),
         category_names: Sequence[str] = (),
+        zone_at: ZoneFinder | None = None,
     ) -> Self:
-        """From check-ins in import order, (person, friend) pairs in either direction, and (venue, category) pairs."""
+        """Build from check-ins in import order, (person, friend) pairs in any direction, and (venue, category) pairs.
+
+        Pass `locpromo.intake.zones.zone_at` to look up the venues' time zones. Otherwise all are in UTC.
+        """
         person, venue, time = np.asarray(person, np.int32), np.asarray(venue, np.int32), np.asarray(time, np.int64)
         lat, lon = np.array(lat, float), np.array(lon, float)
         order = np.lexsort((time, person))
+        names = map(zone_at, lat.tolist(), lon.tolist()) if zone_at else ["UTC"] * len(lat)
+        numbers: dict[str, int] = {}
         return cls(
+            zones=np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int16),
+            zone_names=tuple(numbers),
             lat=lat,
             lon=lon,
             points=to_points(lat, lon),
             categories=ones_at(*venue_categories, shape=(len(lat), len(category_names))),
             category_names=tuple(category_names),
-            **_activity(person[order], venue[order], time[order], friendships, shape=(people, len(lat))),
+            **_checkin_fields(person[order], venue[order], time[order], friendships, shape=(people, len(lat))),
         )
 
     def where(self, kept: np.ndarray) -> Self:
-        """The same people and venues with only the check-ins in a mask."""
+        """Keep the same people and venues, with only the check-ins in a (check-ins,) mask."""
         checkins = self.person[kept], self.venue[kept], self.time[kept]
-        return replace(self, **_activity(*checkins, self.friends.tocoo().coords, shape=self.visits.shape))
+        return replace(self, **_checkin_fields(*checkins, self.friends.tocoo().coords, shape=self.visits.shape))
 
     def with_friendships(self, person: ArrayLike, friend: ArrayLike) -> Self:
-        """The same check-ins among other friends."""
-        return replace(self, **_activity(self.person, self.venue, self.time, (person, friend), self.visits.shape))
+        """Replace the friendships with these pairs."""
+        return replace(self, **_checkin_fields(self.person, self.venue, self.time, (person, friend), self.visits.shape))
 
     def before(self, cut: int) -> Self:
+        """Keep the check-ins before a time, in seconds since 1970."""
         return self.where(self.time < cut)
 
     def time_at(self, share: float) -> int:
-        """The cut that has `share` of the check-ins before it, or fewer where times tie."""
+        """Find the cut that has `share` of the check-ins before it, or fewer where times tie."""
         position = min(int(len(self.time) * share), len(self.time) - 1)
         return int(np.partition(self.time, position)[position])
 
     def trail(self, person: int) -> slice:
-        """Where one person's check-ins are in `person`, `venue` and `time`."""
+        """Locate one person's check-ins in `person`, `venue` and `time`."""
         return slice(self.trail_start[person], self.trail_start[person + 1])
 
     @property
@@ -96,14 +119,19 @@ class Network:
     def venues(self) -> int:
         return len(self.lat)
 
+    @property
+    def arrays(self) -> NetworkArrays:
+        """View the network as kernels take it."""
+        return NetworkArrays(Csr.of(self.friends), Csr.of(self.visits), Csr.of(self.visitors), self.points)
+
     @cached_property
     def active(self) -> np.ndarray:
-        """(people,) Who has a check-in. Nobody else takes part in any model."""
+        """Mark who has a check-in, as (people,). Nobody else takes part in any model."""
         return np.diff(self.trail_start) > 0
 
     @cached_property
     def visitor_counts(self) -> np.ndarray:
-        """(venues,) How many people have been to each."""
+        """Count the people who have been to each venue, as (venues,)."""
         return np.diff(self.visitors.indptr)
 
     @cached_property
@@ -120,12 +148,12 @@ class Network:
 
     @cached_property
     def place_kinds(self) -> np.ndarray:
-        """(venues,) Each one's `PlaceKind`."""
+        """Classify each venue, as (venues,) values of `PlaceKind`."""
         return place_kinds(self.categories, self.category_names)
 
     @cached_property
     def checkins_by_day(self) -> tuple[np.ndarray, np.ndarray]:
-        """The days that have a check-in, counted from 1970 in UTC, and how many each has."""
+        """List the days that have a check-in, counted from 1970 in UTC, and how many each has."""
         day = self.time // SECONDS_PER_DAY
         first = day.min(initial=0)
         counts = np.bincount(day - first)
@@ -133,17 +161,17 @@ class Network:
 
     @cached_property
     def period(self) -> tuple[int, int]:
-        """The first and last second of the days that the data covers. Check-ins outside them are strays."""
+        """Find the first and last second of the days that the data covers. Check-ins outside them are *strays*."""
         return period_in_seconds(*self.checkins_by_day)
 
     @cached_property
     def start(self) -> int:
-        """The earliest check-in that is no stray."""
+        """Find the time of the earliest check-in that is no stray."""
         return int(self.time.min(where=self.time >= self.period[0], initial=self.period[1]))
 
     @cached_property
     def now(self) -> int:
-        """The latest check-in that is no stray. Research data ends years ago, so models never look at the clock."""
+        """Find the latest time that is no stray. Research data ends years ago, so models never look at the clock."""
         return int(self.time.max(where=self.time <= self.period[1], initial=self.period[0]))
 
     def age(self, times: np.ndarray) -> np.ndarray:
@@ -176,14 +204,14 @@ def place_kinds(categories: sp.csr_array, names: Sequence[str]) -> np.ndarray:
     return np.array([place_kind(names[category] for category in row) for row in rows], np.int8)[group]
 
 
-def _activity(
+def _checkin_fields(
     person: np.ndarray,
     venue: np.ndarray,
     time: np.ndarray,
     friendships: tuple[ArrayLike, ArrayLike],
     shape: tuple[int, int],
 ) -> dict[str, Any]:
-    """The fields of a network that depend on its check-ins, which come in order."""
+    """Work out the fields of a network that depend on its check-ins, which come in order."""
     people = shape[0]
     checkins = np.bincount(person, minlength=people)
     one, other = (np.asarray(end, np.int32) for end in friendships)
@@ -202,6 +230,7 @@ def _activity(
 
 
 def ones_at(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> sp.csr_array:
+    """Make a float32 array with a 1 at each (row, column)."""
     rows, columns = np.asarray(rows, np.int32), np.asarray(columns, np.int32)
     matrix = sp.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
     matrix.data[:] = 1  # repeated pairs were summed

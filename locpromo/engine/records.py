@@ -19,4 +19,5 @@ def as_table(rows: np.ndarray) -> np.ndarray:
 
 
 def as_columns(rows: np.ndarray) -> dict[str, np.ndarray]:
+    """View (rows,) records as a (rows,) array for each name."""
     return dict(zip(column_names(rows.dtype), as_table(rows).T, strict=True))

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
 class Series:
+    """One curve, or one set of bars."""
+
     name: str
     x: list[float] | list[str]
     y: list[float]
@@ -14,6 +16,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Chart:
+    """Series on shared axes."""
+
     key: str
     title: str
     note: str  # how to read it, in a sentence or two
@@ -37,12 +41,16 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Row:
+    """One line of a table."""
+
     name: str
     cells: dict[str, Estimate | str]  # by column heading
 
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of figures or words."""
+
     key: str
     title: str
     note: str
@@ -52,13 +60,18 @@ class Table:
 
 @dataclass(frozen=True)
 class Report:
+    """All that an evaluation found."""
+
     tables: list[Table] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
 def merge(reports: Iterable[Report]) -> Report:
-    """Overlay reports: tables with one key pool their rows, and charts with one key their series."""
+    """Overlay reports: tables with one key pool their rows, and charts with one key their series.
+
+    Series with one name are joined end to end, which makes a sweep's curves from the reports on each of its values.
+    """
     tables: dict[str, Table] = {}
     charts: dict[str, Chart] = {}
     warnings: dict[str, None] = {}
@@ -66,6 +79,15 @@ def merge(reports: Iterable[Report]) -> Report:
         for table in report.tables:
             tables.setdefault(table.key, replace(table, rows=[])).rows.extend(table.rows)
         for chart in report.charts:
-            charts.setdefault(chart.key, replace(chart, series=[])).series.extend(chart.series)
+            joined = _joined([*charts[chart.key].series, *chart.series]) if chart.key in charts else chart.series
+            charts[chart.key] = replace(charts.get(chart.key, chart), series=joined)
         warnings |= dict.fromkeys(report.warnings)
     return Report(list(tables.values()), list(charts.values()), list(warnings))
+
+
+def _joined(pieces: list[Series]) -> list[Series]:
+    by_name: dict[str, Any] = {piece.name: Series(piece.name, [], []) for piece in pieces}
+    for piece in pieces:
+        by_name[piece.name].x.extend(piece.x)
+        by_name[piece.name].y.extend(piece.y)
+    return list(by_name.values())

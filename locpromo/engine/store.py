@@ -42,21 +42,25 @@ _layouts: dict[str, Layout] = {}
 
 
 def stored(tag: str, version: int = 1, **features: Iterable[str]) -> Callable[[Class], Class]:
-    """Let a dataclass be saved under `tag`, and loaded only by code that gives it the same layout.
+    """Let a dataclass or a named tuple be saved under `tag`, and loaded only by code that gives it the same layout.
 
     Each further keyword names the columns of something that it holds, in their order. Pass the very object that fixes
     that order. Raise `version` when a field or a feature keeps its name but changes its meaning.
 
-    Fields hold arrays, CSR arrays, JSON scalars, other stored dataclasses, and tuples and dicts of these.
+    Fields hold arrays, CSR arrays, JSON scalars, other stored classes, and tuples and dicts of these.
     """
 
     def register(cls: Class) -> Class:
         _classes[tag] = cls
         columns = {block: list(names) for block, names in features.items()}
-        _layouts[tag] = Layout(version, sorted(field.name for field in fields(cls)), columns)
+        _layouts[tag] = Layout(version, sorted(_field_names(cls)), columns)
         return cls
 
     return register
+
+
+def _field_names(cls: Any) -> list[str]:
+    return list(cls._fields) if issubclass(cls, tuple) else [field.name for field in fields(cls)]
 
 
 def signature(modules: tuple[str, ...], *also: str) -> str:
@@ -82,11 +86,14 @@ def save(value: Any, folder: Path) -> None:
             return {"array": len(arrays) - 1, **header}
         if isinstance(item, sp.csr_array):
             return {"csr": [encode(item.data), encode(item.indices), encode(item.indptr)], "shape": item.shape}
+        if type(item) in tags:
+            members = {name: encode(getattr(item, name)) for name in _field_names(type(item))}
+            return {"class": tags[type(item)], "fields": members}
         if isinstance(item, tuple | list):
             return {"tuple": [encode(member) for member in item]}
         if isinstance(item, dict):
             return {"dict": {key: encode(member) for key, member in item.items()}}
-        return {"class": tags[type(item)], "fields": {f.name: encode(getattr(item, f.name)) for f in fields(item)}}
+        raise TypeError(f"{type(item).__name__} cannot be saved. Put `@stored` on its class.")
 
     def encode(item: Any) -> Any:
         if isinstance(item, np.generic):

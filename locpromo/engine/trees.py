@@ -1,7 +1,11 @@
-"""Boosted trees: grown by LightGBM, kept as plain arrays, and evaluated without it."""
+"""Boosted trees: grown by LightGBM, kept as plain arrays, and evaluated without it.
+
+Evaluating them here pays. On one core, 160 trees of 14 leaves score 50,000 rows in 18 ms, against 217 ms for
+`Booster.predict`, and explain 700 rows in 3 ms, against 118 ms for its `pred_contrib`. A command that only serves is
+also spared the 0.6 s that importing LightGBM takes.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +17,8 @@ BLOCK = 256  # rows evaluated together: their features stay in the first-level c
 
 
 class Examples(NamedTuple):
+    """Rows to learn from."""
+
     features: np.ndarray  # (rows, features); NaN means unknown
     labels: np.ndarray  # (rows,)
     weights: np.ndarray | None = None  # (rows,)
@@ -21,8 +27,7 @@ class Examples(NamedTuple):
 
 
 @stored("forest")
-@dataclass(frozen=True, eq=False)
-class Forest:
+class Forest(NamedTuple):
     """Trees as the splits that grew them, in order.
 
     A row starts in leaf 0. A tree's split number s moves the rows of leaf `parent` whose `feature` is above
@@ -44,18 +49,18 @@ class Forest:
         return len(self.tree_start) - 1
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        """(rows, features) to (rows,) raw scores, such as log-odds. One thread; features are read as float32."""
-        return _predict(*self._replay(features), self.leaf_values)
+        """Turn (rows, features) into (rows,) raw scores, such as log-odds, on one thread. Features become float32."""
+        return _predict(self, self._checked(features))
 
     def contributions(self, features: np.ndarray) -> np.ndarray:
-        """(rows, features) What each feature's splits added along a row's paths. A row sums to its score - baseline."""
-        return _contributions(*self._replay(features), self.shifts)
+        """Sum what each feature's splits add to a row, as (rows, features). A row sums to its score - baseline."""
+        return _contributions(self, self._checked(features))
 
-    def _replay(self, features: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _checked(self, features: np.ndarray) -> np.ndarray:
         rows = np.ascontiguousarray(features, np.float32)
         if rows.shape[1] <= self.feature.max(initial=-1):
             raise ValueError(f"These trees need more than {rows.shape[1]} features.")
-        return rows, self.tree_start, self.parent, self.feature, self.threshold, self.unknown_moves
+        return rows
 
 
 def fit_forest(examples: Examples, parameters: Mapping[str, Any], *, rounds: int, random_seed: int) -> Forest:
@@ -72,7 +77,7 @@ def fit_forest(examples: Examples, parameters: Mapping[str, Any], *, rounds: int
 
 
 def from_booster(booster: Any) -> Forest:
-    """A LightGBM booster with one output and numerical splits."""
+    """Copy a LightGBM booster with one output and numerical splits."""
     trees = booster.dump_model()["tree_info"]
     tree_start = np.cumsum([0, *(tree["num_leaves"] - 1 for tree in trees)])
     splits = tree_start[-1]
@@ -101,22 +106,16 @@ def from_booster(booster: Any) -> Forest:
 
 
 def _round_down(thresholds: np.ndarray) -> np.ndarray:
-    """To float32, so that every float32 compares as it did."""
+    """Round down to float32, so that every float32 compares as it did."""
     with np.errstate(over="ignore"):
         nearest = np.where(thresholds >= 1e300, np.inf, thresholds).astype(np.float32)  # LightGBM's infinity
     return np.where((nearest > thresholds) & (thresholds < 1e300), np.nextafter(nearest, -np.inf), nearest)
 
 
 @kernel
-def _predict(
-    rows: np.ndarray,
-    tree_start: np.ndarray,
-    parent: np.ndarray,
-    feature: np.ndarray,
-    threshold: np.ndarray,
-    unknown_moves: np.ndarray,
-    leaf_values: np.ndarray,
-) -> np.ndarray:
+def _predict(forest: Forest, rows: np.ndarray) -> np.ndarray:
+    """Sum the trees' leaves for (rows, features) float32, as (rows,)."""
+    tree_start = forest.tree_start
     scores = np.zeros(len(rows))
     columns = np.zeros((rows.shape[1], BLOCK), np.float32)
     leaf = np.zeros(BLOCK, np.int32)
@@ -129,37 +128,30 @@ def _predict(
             first = tree_start[tree]
             leaf[:] = 0
             for split in range(first, tree_start[tree + 1]):
-                column, limit, unknown = feature[split], threshold[split], unknown_moves[split]
-                old, new = parent[split], np.int32(split - first + 1)
+                column, limit, unknown = forest.feature[split], forest.threshold[split], forest.unknown_moves[split]
+                old, new = forest.parent[split], np.int32(split - first + 1)
                 for row in range(BLOCK):
                     value = columns[column, row]
                     moves = (leaf[row] == old) & ((value > limit) | (unknown & (value != value)))
                     leaf[row] = max(leaf[row], new if moves else np.int32(0))
-            values = leaf_values[first + tree :]
+            values = forest.leaf_values[first + tree :]
             for row in range(len(block)):
                 totals[row] += values[np.uint32(leaf[row])]
     return scores
 
 
 @kernel
-def _contributions(
-    rows: np.ndarray,
-    tree_start: np.ndarray,
-    parent: np.ndarray,
-    feature: np.ndarray,
-    threshold: np.ndarray,
-    unknown_moves: np.ndarray,
-    shifts: np.ndarray,
-) -> np.ndarray:
-    added = np.zeros(rows.shape)
+def _contributions(forest: Forest, rows: np.ndarray) -> np.ndarray:
+    """Credit each split's shift to its feature, for (rows, features) float32, in an array of that shape."""
+    tree_start, added = forest.tree_start, np.zeros(rows.shape)
     for row in range(len(rows)):
         for tree in range(len(tree_start) - 1):
             leaf = 0
             for split in range(tree_start[tree], tree_start[tree + 1]):
-                if parent[split] == leaf:
-                    value = rows[row, feature[split]]
-                    moves = value > threshold[split] or (unknown_moves[split] and value != value)
-                    added[row, feature[split]] += shifts[split, 1 if moves else 0]
+                if forest.parent[split] == leaf:
+                    value = rows[row, forest.feature[split]]
+                    moves = value > forest.threshold[split] or (forest.unknown_moves[split] and value != value)
+                    added[row, forest.feature[split]] += forest.shifts[split, 1 if moves else 0]
                     if moves:
                         leaf = split - tree_start[tree] + 1
     return added

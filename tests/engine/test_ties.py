@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from locpromo.demo import generate
 from locpromo.engine.frames import network_from_frames
 from locpromo.engine.network import SECONDS_PER_DAY, SECONDS_PER_HOUR, Network
-from locpromo.engine.ties import MAX_STRANGERS, NEARBY_DAYS, WINDOW, infer_ties, tie_strengths
+from locpromo.engine.ties import MAX_STRANGERS, NEARBY_DAYS, WINDOW_SECONDS, infer_ties, tie_strengths
 
 
 def network_of(visits):
@@ -29,13 +29,14 @@ def slow_strengths(visits):
     arrivals = [
         (person, venue, time)
         for person, venue, time in set(visits)
-        if not any((p, v) == (person, venue) and 0 < time - t <= 2 * WINDOW for p, v, t in visits)
+        if not any((p, v) == (person, venue) and 0 < time - t <= 2 * WINDOW_SECONDS for p, v, t in visits)
     ]
 
     def strangers(venue, time):
         days = range(-NEARBY_DAYS, NEARBY_DAYS + 1)
         there = [
-            sum(v == venue and abs(time + day * SECONDS_PER_DAY - t) <= WINDOW for _, v, t in arrivals) for day in days
+            sum(v == venue and abs(time + day * SECONDS_PER_DAY - t) <= WINDOW_SECONDS for _, v, t in arrivals)
+            for day in days
         ]
         present = there.pop(NEARBY_DAYS)
         return present - 2 + np.mean(there)
@@ -44,7 +45,7 @@ def slow_strengths(visits):
     for (one, venue, time), (other, v, t) in combinations(sorted(arrivals), 2):
         if (
             venue == v
-            and abs(time - t) <= WINDOW
+            and abs(time - t) <= WINDOW_SECONDS
             and (crowd := max(strangers(venue, time), strangers(v, t))) < MAX_STRANGERS
         ):
             weights[one, other, venue].append(1 / (1 + crowd))

@@ -11,8 +11,8 @@ from locpromo.engine.trees import Examples, fit_forest, from_booster
 BINARY = {"objective": "binary", "num_leaves": 12, "num_threads": 1}
 
 
-def examples(seed=0, rows=1000):
-    random = np.random.default_rng(seed)
+def examples(random_seed=0, rows=1000):
+    random = np.random.default_rng(random_seed)
     features = random.normal(size=(rows, 4)).astype(np.float32)
     features[:, 3] = 1
     labels = features[:, 0] + features[:, 1] ** 2 + random.normal(size=rows) > 1
@@ -41,11 +41,11 @@ def test_contributions_add_up_to_the_score_and_credit_the_features_that_matter()
     assert credit[3] == 0
 
 
-def test_a_seed_repeats_its_forest():
+def test_a_random_seed_repeats_its_forest():
     data = examples()
     bagged = BINARY | {"bagging_fraction": 0.5, "bagging_freq": 1}
     first, again, other = (
-        fit_forest(data, bagged, rounds=5, random_seed=seed).predict(data.features) for seed in (1, 1, 2)
+        fit_forest(data, bagged, rounds=5, random_seed=number).predict(data.features) for number in (1, 1, 2)
     )
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)

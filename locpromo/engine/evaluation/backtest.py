@@ -16,10 +16,13 @@ MOST_FRIENDS = "Most friends"
 
 
 def backtest(training: Training, network: Network, cut: int) -> Report:
-    """Each case is one person's first visit to one venue after the cut. Rankings know only what precedes the cut."""
+    """Rank people's first visits to each venue after the cut in several ways, and compare the real followers.
+
+    Rankings know only what precedes the cut.
+    """
     past, rows = training.network, training.once(cases_after, network=network, cut=cut)
     _, first, case = np.unique(rows.case, return_index=True, return_inverse=True)
-    followers = np.bincount(case, rows.followed & rows.fresh, len(first))
+    followers = np.bincount(case, rows.followed & rows.not_yet_visited, len(first))
     if not followers.any():
         return Report(warnings=["No friend followed another to a new venue after the cut, so there is no backtest."])
     seeds, venues = rows.seed[first], rows.venue[first]
@@ -51,22 +54,27 @@ def backtest(training: Training, network: Network, cut: int) -> Report:
 
 
 def compare_rankings(
-    merits: dict[str, np.ndarray], rival: str, followers: np.ndarray, people: np.ndarray, venues: np.ndarray, seed: int
+    merits: dict[str, np.ndarray],
+    rival: str,
+    followers: np.ndarray,
+    people: np.ndarray,
+    venues: np.ndarray,
+    random_seed: int,
 ) -> list[Row]:
-    """The followers of each ranking's top tenth of visits, overall and within each venue. Arrays are (visits,)."""
+    """Count the followers of each ranking's top tenth of visits, overall and by venue. Arrays are (visits,)."""
     contested = np.bincount(venues)[venues] >= 1 / TOP_SHARE
     rows = [Row(name, {}) for name in merits]
-    for suffix, group, counted in (("", np.zeros_like(venues), 1), (", within each venue", venues, contested)):
-        chosen = {name: top_share(merit, group, TOP_SHARE) * counted for name, merit in merits.items()}
+    for suffix, group, counted in (("", np.zeros_like(venues), True), (", within each venue", venues, contested)):
+        chosen = {name: np.where(counted, top_share(merit, group, TOP_SHARE), 0) for name, merit in merits.items()}
         for row in rows:
             brought, by_rival = chosen[row.name] * followers, chosen[rival] * followers
-            row.cells[f"Followers per seed{suffix}"] = ratio(brought, chosen[row.name], people, seed)
-            row.cells[f"Against {rival.lower()}{suffix}"] = ratio(brought, by_rival, people, seed)
+            row.cells[f"Followers per seed{suffix}"] = ratio(brought, chosen[row.name], people, random_seed)
+            row.cells[f"Against {rival.lower()}{suffix}"] = ratio(brought, by_rival, people, random_seed)
     return rows
 
 
 def top_share(merit: np.ndarray, group: np.ndarray, share: float) -> np.ndarray:
-    """The chance that each row is in the top `share` of its group, when ties are broken at random."""
+    """Give the chance that each row is in the top `share` of its group, when ties are broken at random."""
     levels, level = np.unique(-merit, return_inverse=True)
     keys, tie, tied = np.unique(group.astype(np.int64) * len(levels) + level, return_inverse=True, return_counts=True)
     sizes, tie_group = np.bincount(group), keys // len(levels)

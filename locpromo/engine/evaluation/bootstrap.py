@@ -10,7 +10,7 @@ RESAMPLES = 200
 
 
 def bootstrap(statistic: Callable[[np.ndarray], float], units: int, random_seed: int) -> Estimate:
-    """`statistic(weights)` with all weights 1, and its 95% interval when `units` are drawn with replacement.
+    """Estimate `statistic` of (units,) weights that are all 1, with a 95% interval from redrawing the units.
 
     The same random seed draws the same resamples for every model. NaN stands for a statistic that is undefined.
     """

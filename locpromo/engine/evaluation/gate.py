@@ -20,13 +20,15 @@ from locpromo.engine.ties import split_with_ties
 from locpromo.progress import Progress, part, silent
 
 HELD_OUT_DAYS = 30
-ENOUGH = 30  # people behind a comparison
+MIN_PEOPLE = 30  # people behind a comparison
 LIST_LENGTH = 20
 MEASURES = {INFLUENCE: "AUC", RECOMMEND: f"recall at {LIST_LENGTH}"}
 
 
 @dataclass(frozen=True)
 class Check:
+    """One test of the new models, and its outcome in words."""
+
     passed: bool
     text: str
 
@@ -43,7 +45,8 @@ class Lead:
 
     @property
     def judged(self) -> bool:
-        return self.people >= ENOUGH
+        """Tell whether enough people are behind the comparison."""
+        return self.people >= MIN_PEOPLE
 
     def __str__(self) -> str:
         return f"{self.ours:.3f} against {self.theirs:.3f}"
@@ -61,43 +64,44 @@ class HeldOut:
         self.training = Training(past, random_seed, progress)
 
     def lead(self, key: str, values: dict[str, float], rival: str, rival_values: dict[str, float]) -> Lead:
-        """Paired, so that the luck of the period, which both share, cancels out."""
+        """Fit two models and compare them case by case, so that the luck of the period cancels out."""
         if not len(self.training.network.time):
             return Lead(0)
-        people, marks = self._follows() if catalogue.task_of(key) == INFLUENCE else self._discoveries()
-        if (count := len(np.unique(people))) < ENOUGH:
+        people, per_case = self._follows() if catalogue.task_of(key) == INFLUENCE else self._discoveries()
+        if (count := len(np.unique(people))) < MIN_PEOPLE:
             return Lead(count)
         pairs = (key, values), (rival, rival_values)
-        ours, theirs = (marks(catalogue.MODELS[name].train(self.training, **chosen)) for name, chosen in pairs)
+        ours, theirs = (per_case(catalogue.MODELS[name].train(self.training, **chosen)) for name, chosen in pairs)
         gap = ratio(ours - theirs, np.ones(len(people)), people, self.training.random_seed)
         assert gap.low is not None and gap.high is not None
         return Lead(count, float(ours.mean()), float(theirs.mean()), gap.low, gap.high)
 
     def lead_over_control(self, key: str, parameters: catalogue.Parameters) -> Lead:
+        """Compare a model with its task's control."""
         return self.lead(key, parameters.get(key, {}), CONTROLS[catalogue.task_of(key)], {})
 
     def _follows(self) -> tuple[np.ndarray, Callable[[Any], np.ndarray]]:
-        """Each follow's seed, and the share of non-follows that a model ranks below it. Their mean is the AUC."""
+        """List each follow's seed, with a way to get the share of non-follows ranked below it. Its mean is the AUC."""
         cases = self.training.once(cases_after, network=self.network, cut=self.cut)
-        cases = cases.where(cases.fresh)
+        cases = cases.where(cases.not_yet_visited)
 
-        def marks(model: Any) -> np.ndarray:
+        def per_case(model: Any) -> np.ndarray:
             score = model.score(cases.seed, cases.friend, cases.venue)[0]
             others, follows = np.sort(score[~cases.followed]), score[cases.followed]
             below = np.searchsorted(others, follows) + np.searchsorted(others, follows, side="right")
             return below / max(2 * len(others), 1)
 
-        return cases.seed[cases.followed], marks
+        return cases.seed[cases.followed], per_case
 
     def _discoveries(self) -> tuple[np.ndarray, Callable[[Any], np.ndarray]]:
-        """Those who went somewhere new, and the share of each one's new venues that a model's list held."""
+        """List those who went somewhere new, with a way to get the recall of each one's list."""
         judged, _ = judged_people(self.training, self.network, self.cut)
 
-        def marks(model: Any) -> np.ndarray:
+        def per_case(model: Any) -> np.ndarray:
             lists = recommend_all(model, judged.people, Query(k=LIST_LENGTH, unfiltered=True))
             return judged.hits(lists.venues).sum(axis=1) / judged.counts
 
-        return judged.people, marks
+        return judged.people, per_case
 
 
 def run_checks(
@@ -109,7 +113,10 @@ def run_checks(
     random_seed: int,
     progress: Progress = silent,
 ) -> list[Check]:
-    """The new models may go live if every check passed. `live_network` is loaded only if a collapse is suspected."""
+    """Check new parameters against the live ones, and each default model against its control.
+
+    The new models may go live if every check passed. `live_network` is loaded only if a collapse is suspected.
+    """
     latest = HeldOut(network, random_seed, part(progress, 0, 0.8))
     checks = []
     for key in catalogue.SERVED:
@@ -130,6 +137,7 @@ def run_checks(
 
 
 def against_live(key: str, lead: Lead) -> Check:
+    """Pass new parameters unless they do clearly worse than the live ones, or cannot be judged."""
     label, measure = catalogue.label_of(key), MEASURES[catalogue.task_of(key)]
     if not lead.judged:
         return Check(False, f"{label} has new parameters, and {_too_few(lead)} to show that they do no worse.")
@@ -138,7 +146,7 @@ def against_live(key: str, lead: Lead) -> Check:
 
 
 def against_control(key: str, now: Lead, before: Lead) -> Check:
-    """`before` is the same comparison on the live run's data. A model that never led has not collapsed."""
+    """Fail a model whose lead over its control has collapsed. `before` is that lead on the live run's data."""
     task = catalogue.task_of(key)
     label, control = catalogue.label_of(key), f"the {catalogue.label_of(CONTROLS[task])} control"
     figures, check = f"{MEASURES[task]} {now}", "Check the latest data."
@@ -148,7 +156,7 @@ def against_control(key: str, now: Lead, before: Lead) -> Check:
         return Check(False, f"{label} does worse than {control}: {figures}. {check}")
     if now.high < before.low and before.low > 0:
         return Check(False, f"{label} has lost its lead over {control}: {figures}, where it was {before}. {check}")
-    if not now.judged and before.low > 0 and before.people >= 3 * ENOUGH:
+    if not now.judged and before.low > 0 and before.people >= 3 * MIN_PEOPLE:
         return Check(False, f"For {label}, {_too_few(now)} to judge by, where it had {before.people:,}. {check}")
     if not now.judged:
         return Check(True, f"{label} was not checked: {_too_few(now)} to judge by.")
@@ -156,4 +164,4 @@ def against_control(key: str, now: Lead, before: Lead) -> Check:
 
 
 def _too_few(lead: Lead) -> str:
-    return f"the latest period has too few people ({lead.people} of the {ENOUGH} needed)"
+    return f"the latest period has too few people ({lead.people} of the {MIN_PEOPLE} needed)"

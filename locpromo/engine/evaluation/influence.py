@@ -7,8 +7,8 @@ import numpy as np
 from locpromo.engine.evaluation.influence_curves import Ranking, calibration_curve, ratio
 from locpromo.engine.fitting import Training
 from locpromo.engine.influence import INFLUENCE_MODELS
-from locpromo.engine.influence.calibration import THIN_EVIDENCE
-from locpromo.engine.influence.cases import HORIZON, Cases, find_cases
+from locpromo.engine.influence.calibration import MIN_RELIABLE_FOLLOWS
+from locpromo.engine.influence.cases import HORIZON_SECONDS, Cases, find_cases
 from locpromo.engine.network import Network
 from locpromo.engine.report import Chart, Report, Row, Table
 from locpromo.errors import Refusal
@@ -18,31 +18,32 @@ ROC_AXES = "False positive rate", "True positive rate"
 
 
 def cases_after(training: Training, network: Network, cut: int) -> Cases:
+    """List the cases to test on. `training` holds what precedes the cut, and `network` everything."""
     return find_cases(training.network, network, cut, TEST_ROWS, training.random_seed)
 
 
 def evaluate_influence(
     training: Training, network: Network, cut: int, name: str, parameters: Mapping[str, float]
 ) -> Report:
-    """One model's figures and curves. `training` holds what precedes the cut, and `network` everything."""
+    """Report one model's figures and curves. `training` holds what precedes the cut, and `network` everything."""
     if name not in INFLUENCE_MODELS:
         raise Refusal(f"There is no influence model called {name}. Choose from: {', '.join(INFLUENCE_MODELS)}.")
     recipe = INFLUENCE_MODELS[name]
-    label, seed = recipe.label, training.random_seed
+    label, random_seed = recipe.label, training.random_seed
     model = recipe.train(training, **parameters)
     cases = training.once(cases_after, network=network, cut=cut)
     score, chance = model.score(cases.seed, cases.friend, cases.venue)
 
-    fresh = cases.fresh
-    first_visits = Ranking(score[fresh], cases.followed[fresh], cases.seed[fresh])
+    new = cases.not_yet_visited
+    first_visits = Ranking(score[new], cases.followed[new], cases.seed[new])
     as_in_paper = _papers_ranking(cases, score)
-    month = fresh & (cases.time <= cut + HORIZON) & (cases.watched >= HORIZON)
+    month = new & (cases.time <= cut + HORIZON_SECONDS) & (cases.observed >= HORIZON_SECONDS)
     in_time = cases.followed_in_time[month]
     figures = {
-        "AUC": first_visits.auc(seed),
-        "Average precision": first_visits.average_precision(seed),
-        "Predicted / actual followers": ratio(chance[month], in_time, cases.seed[month], seed),
-        "AUC as in the paper": as_in_paper.auc(seed),
+        "AUC": first_visits.auc(random_seed),
+        "Average precision": first_visits.average_precision(random_seed),
+        "Predicted / actual followers": ratio(chance[month], in_time, cases.seed[month], random_seed),
+        "AUC as in the paper": as_in_paper.auc(random_seed),
     }
     table = Table(
         "influence",
@@ -89,11 +90,11 @@ def evaluate_influence(
             diagonal=True,
         ),
     ]
-    return Report([table], charts, _warnings(int((cases.followed & fresh).sum()), month.any()))
+    return Report([table], charts, _warnings(int((cases.followed & new).sum()), month.any()))
 
 
 def _papers_ranking(cases: Cases, score: np.ndarray) -> Ranking:
-    """Section 5.1: only cases with a follower, each normalised to sum to 1, and pooled."""
+    """Rank as in section 5.1: only cases with a follower, each normalised to sum to 1, and pooled."""
     kept = np.bincount(cases.case, cases.followed)[cases.case] > 0
     sums = np.bincount(cases.case, score)[cases.case[kept]]
     shares = np.divide(score[kept], sums, out=np.zeros(len(sums)), where=sums > 0)
@@ -104,7 +105,7 @@ def _warnings(follows: int, has_full_month: bool) -> list[str]:
     if not follows:
         return ["No friend followed another to a new venue after the cut, so influence cannot be measured."]
     warnings = []
-    if follows < THIN_EVIDENCE:
+    if follows < MIN_RELIABLE_FOLLOWS:
         warnings.append(f"Follows to a new venue after the cut number only {follows}, so influence figures are rough.")
     if not has_full_month:
         warnings.append("Less than 30 days follow the cut, so predicted followers cannot be checked.")

@@ -5,10 +5,10 @@ import numpy as np
 from locpromo.engine.evaluation.backtest import backtest
 from locpromo.engine.evaluation.experiment import Experiment
 from locpromo.engine.fitting import Training
-from locpromo.engine.influence.lags import measure_lags
+from locpromo.engine.influence.edge_statistics import measure_edges
 from locpromo.engine.influence.locate import fit_alpha
 from locpromo.engine.influence.location import best_neighbours, fit_location, likelihood_by_neighbours
-from locpromo.engine.influence.topics import TOPICS, category_profile, fit_tastes, fit_topics
+from locpromo.engine.influence.topics import TOPICS, category_profile, fit_category_affinity, fit_topics
 from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.report import Chart, Estimate, Report, Row, Series, Table
 from locpromo.engine.sparse import positions
@@ -17,7 +17,7 @@ LAG_DAYS = np.geomspace(1 / 1440, 1024, 22)  # the bins' edges, from a minute
 
 
 def likelihood_by_k(training: Training, network: Network, cut: int) -> Report:
-    """Table 2."""
+    """Chart the validation likelihood for each k, as in the paper's table 2."""
     likelihood = training.once(likelihood_by_neighbours)
     if not likelihood:
         return Report(warnings=["There are too few check-ins to validate the number of kernel neighbours."])
@@ -33,14 +33,14 @@ def likelihood_by_k(training: Training, network: Network, cut: int) -> Report:
 
 
 def learned_weights(training: Training, network: Network, cut: int) -> Report:
-    """Table 4."""
+    """Report the α, β, k and λ that LoCaTe learned, as in the paper's table 4."""
     neighbours = best_neighbours(training)
     beta = training.once(fit_location, neighbours=neighbours).beta[training.network.active]
     figures = {
         "α: location beside category": training.once(fit_alpha, neighbours=neighbours, topics=TOPICS),
         "β: own places beside everyone's, mean": float(beta.mean()) if len(beta) else None,
         "k: kernel neighbours": neighbours,
-        "1/λ: mean lag between friends, in days": training.once(measure_lags).mean,
+        "1/λ: mean lag between friends, in days": training.once(measure_edges).mean_lag_days,
     }
     rows = [Row(name, {"Value": Estimate(value)}) for name, value in figures.items()]
     people, edges = np.histogram(beta, 20, (0, 1))
@@ -58,7 +58,7 @@ def learned_weights(training: Training, network: Network, cut: int) -> Report:
 
 
 def time_lags(training: Training, network: Network, cut: int) -> Report:
-    """Figure 4, from each check-in and the next one at its venue, where that is later and by someone else."""
+    """Chart the lag from each check-in to someone else's next at its venue, as in the paper's figure 4."""
     past = training.network
     order = np.lexsort((past.time, past.venue))
     person, venue, time = past.person[order], past.venue[order], past.time[order]
@@ -85,11 +85,11 @@ def time_lags(training: Training, network: Network, cut: int) -> Report:
 
 
 def topics_and_profile(training: Training, network: Network, cut: int) -> Report:
-    """Section 4.2 and figure 2."""
+    """List the topics, and chart one person's categories, as in the paper's section 4.2 and figure 2."""
     past, topics = training.network, training.once(fit_topics, topics=TOPICS)
     if not topics.size:
         return Report(warnings=["No check-in has a category, so there are no topics."])
-    shares = fit_tastes(past, topics).usual_mix
+    shares = fit_category_affinity(past, topics).usual_mix
     rows = []
     for rank, topic in enumerate(np.argsort(-shares, kind="stable"), 1):
         leading = np.argsort(-topics[:, topic], kind="stable")[:5]

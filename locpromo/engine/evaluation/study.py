@@ -8,7 +8,6 @@ from typing import Self
 from locpromo.engine import catalogue
 from locpromo.engine.catalogue import INFLUENCE, RECOMMEND
 from locpromo.engine.evaluation import influence_experiments, recommend_experiments, ties_experiment
-from locpromo.engine.evaluation.experiment import join_curves
 from locpromo.engine.evaluation.influence import evaluate_influence
 from locpromo.engine.evaluation.recommend import evaluate_recommender
 from locpromo.engine.fitting import Training
@@ -33,11 +32,13 @@ StudyPart = tuple[str, float | None]  # a model or an experiment, and for a swee
 
 @dataclass(frozen=True)
 class Study:
+    """What to evaluate. Its fields are stored with each evaluation, and shown by the API."""
+
     models: list[str]
     experiments: list[str] = field(default_factory=list)
     parameters: catalogue.Parameters = field(default_factory=dict)
     splits: dict[str, float] = field(default_factory=PAPERS_SPLITS.copy)  # by task, the share before the cut
-    seed: int = 0
+    seed: int = 0  # the random seed, under the name that users know
 
     @classmethod
     def of(
@@ -64,16 +65,13 @@ class Study:
 
     @property
     def parts(self) -> list[StudyPart]:
-        """By task, so that one fitted base serves many."""
+        """List the parts by task, so that one fitted base serves many."""
         names = sorted([*self.models, *self.experiments], key=task_of_part)
         return [(name, value) for name in names for value in _swept(name) or [None]]
 
     def gather(self, reports: Iterable[Report]) -> Report:
-        """The whole report, from those of the parts in order."""
-        by_name: dict[str, list[Report]] = {}
-        for (name, _), report in zip(self.parts, reports, strict=True):
-            by_name.setdefault(name, []).append(report)
-        return merge(join_curves(own) if _swept(name) else own[0] for name, own in by_name.items())
+        """Make the whole report from those of the parts, in order."""
+        return merge(reports)
 
 
 def _swept(name: str) -> tuple[float, ...]:
@@ -81,6 +79,7 @@ def _swept(name: str) -> tuple[float, ...]:
 
 
 def task_of_part(name: str) -> str:
+    """Name the task that a model or an experiment belongs to."""
     return next((task for task, group in _EXPERIMENTS_BY_TASK.items() if name in group), catalogue.task_of(name))
 
 
@@ -94,6 +93,7 @@ class EvaluationRunner:
         self._split: tuple[int, Training, Network] | None = None
 
     def run(self, part: StudyPart, progress: Progress = silent) -> Report:
+        """Evaluate one model, or run one experiment, on its task's split."""
         name, value = part
         task = task_of_part(name)
         label = EXPERIMENTS[name].label if name in EXPERIMENTS else catalogue.label_of(name)
@@ -108,7 +108,7 @@ class EvaluationRunner:
             report = evaluate(training, network, cut, catalogue.name_of(name), self.study.parameters.get(name, {}))
         split = f" Fitted on what came before {datetime.fromtimestamp(cut, UTC):%Y-%m-%d %H:%M} UTC."
         tables = [replace(table, note=table.note + split) for table in report.tables]
-        return Report(tables, report.charts, report.warnings + [INFERRED] * (network is not self.network))
+        return Report(tables, report.charts, report.warnings + ([] if network is self.network else [INFERRED]))
 
     def _at(self, share: float) -> tuple[int, Training, Network]:
         cut = self.network.time_at(share)

@@ -20,8 +20,8 @@ from locpromo.progress import part
 INFERRED, REGULARS = "Inferred ties", "Regulars"
 
 
-def judge_ties(training: Training, network: Network, cut: int) -> Report:
-    """Ties come from the check-ins before the cut, and followers are real friends who came after it."""
+def evaluate_ties(training: Training, network: Network, cut: int) -> Report:
+    """Compare ties inferred before the cut with real friendships, and their seeds by the real friends who followed."""
     past = training.network
     if not network.friends.nnz or not past.friends.nnz:
         return Report(warnings=["Inferred ties can only be checked on data that has real friendships."])
@@ -43,7 +43,7 @@ def judge_ties(training: Training, network: Network, cut: int) -> Report:
 
 
 def _bounded(training: Training, network: Network, cut: int) -> Network:
-    """The network with only a sample of venues visited after the cut, where all would make too many rows."""
+    """Keep only a sample of venues visited after the cut, where all would make too many rows."""
     rows = np.diff(training.network.friends.indptr)[network.person[network.time >= cut]].sum()
     kept = np.random.default_rng(training.random_seed).random(network.venues) * rows < TEST_ROWS
     return network if kept.all() else network.where((network.time < cut) | kept[network.venue])
@@ -61,22 +61,22 @@ def _seeds_table(training: Training, hidden: Training, network: Network, cut: in
     def by_visit(cases: Cases, values: np.ndarray) -> np.ndarray:
         return np.bincount(positions(visits, cases.seed, cases.venue), values, len(seeds))
 
-    def foreseen(known: Training, cases: Cases, start: float) -> np.ndarray:
+    def predicted(known: Training, cases: Cases, start: float) -> np.ndarray:
         model = INFLUENCE_MODELS[DEFAULT_INFLUENCE].train(
             replace(known, progress=part(known.progress, start, start + 0.5))
         )
         return by_visit(cases, model.score(cases.seed, cases.friend, cases.venue)[1])
 
     real = cases_of(training)
-    followers = by_visit(real, real.followed & real.fresh)
+    followers = by_visit(real, real.followed & real.not_yet_visited)
     if not followers.any():
         return None
     merits = {
-        INFERRED: foreseen(hidden, cases_of(hidden), 0),
+        INFERRED: predicted(hidden, cases_of(hidden), 0),
         REGULARS: values_at(past.visits, seeds, venues),
         "Most check-ins anywhere": np.diff(past.trail_start)[seeds],
         "Random": np.zeros(len(seeds)),
-        "Real friendships": foreseen(training, real, 0.5),
+        "Real friendships": predicted(training, real, 0.5),
     }
     rows = compare_rankings(merits, REGULARS, followers, seeds, venues, training.random_seed)
     note = (
@@ -90,6 +90,6 @@ EXPERIMENTS = {
     "inferred-ties": Experiment(
         "Inferred ties",
         "With the friend list hidden, how many ties from visits together are real, and how good their seeds are.",
-        judge_ties,
+        evaluate_ties,
     )
 }

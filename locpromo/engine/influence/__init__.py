@@ -1,4 +1,12 @@
-"""How likely a friend is to follow a seed to a venue. A new model is one file and one line in the registry."""
+"""How likely a friend is to follow a seed to a venue.
+
+To add a model, copy `controls.py`, which has the two smallest:
+
+1. Write an `Affinity`, a function that gives each edge a tie, or both, and hand them to `fit_factored`. It does the
+   calibration, the scoring and the reasons. Only a model that is no such product subclasses `InfluenceModel`.
+2. Add a `Recipe` to `INFLUENCE_MODELS` below. The lab, the API and `locpromo evaluate` then offer it.
+3. Run `pytest tests/engine/influence/test_contract.py -k NAME`, which tries every model in the registry.
+"""
 
 from dataclasses import replace
 from functools import partial

@@ -7,12 +7,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from locpromo.engine.fitting import Training
-from locpromo.engine.influence.sites import Outings
+from locpromo.engine.influence.sites import PersonSitePairs
 from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.sparse import entries, positions
 
-HORIZON = 30 * SECONDS_PER_DAY
+HORIZON_SECONDS = 30 * SECONDS_PER_DAY
 LEARNING_ROWS = 1_500_000
+VALIDATION_NEGATIVES, VALIDATION_CHECKINS = 40_000, 3000  # the sizes of the samples
 
 
 @dataclass(frozen=True)
@@ -25,27 +26,32 @@ class Cases:
     edge: np.ndarray  # in the network before the cut
     venue: np.ndarray
     time: np.ndarray  # of the seed's visit
-    watched: np.ndarray  # seconds from then to the end of the data
-    fresh: np.ndarray  # the friend had never been there by then
+    observed: np.ndarray  # seconds from then to the end of the data
+    not_yet_visited: np.ndarray  # the friend had never been there by then
     followed: np.ndarray  # the friend went there later
-    lag: np.ndarray  # seconds to the first visit of a fresh friend who followed
+    lag: np.ndarray  # seconds to the friend's first visit after the cut, or 0 with none
 
     def __len__(self) -> int:
         return len(self.case)
 
     def where(self, kept: np.ndarray) -> Self:
+        """Select rows by a mask or by position."""
         return replace(self, **{field.name: getattr(self, field.name)[kept] for field in fields(self)})
 
     @property
     def followed_in_time(self) -> np.ndarray:
-        return self.followed & self.fresh & (self.lag <= HORIZON)
+        """Mark the friends whose first visit ever came within 30 days after the seed's."""
+        return self.followed & self.not_yet_visited & (self.lag <= HORIZON_SECONDS)
 
-    def outings(self, network: Network) -> Outings:
-        return Outings.to_venues(network, self.friend, self.venue)
+    def friend_pairs(self, network: Network) -> PersonSitePairs:
+        """Pair each row's friend with its venue."""
+        return PersonSitePairs.to_venues(network, self.friend, self.venue)
 
 
-def find_cases(past: Network, network: Network, cut: int, max_rows: int, seed: int, until: int | None = None) -> Cases:
-    """The cases of `network` from `cut` to `until`, among the friends in `past`. Beyond `max_rows`, a random sample."""
+def find_cases(
+    past: Network, network: Network, cut: int, max_rows: int, random_seed: int, until: int | None = None
+) -> Cases:
+    """List the cases of `network` from `cut` to `until`, among the friends in `past`, sampling beyond `max_rows`."""
     later = np.flatnonzero(network.time >= cut)
     keys = network.person[later].astype(np.int64) * network.venues + network.venue[later]
     order = np.argsort(keys, kind="stable")
@@ -58,7 +64,7 @@ def find_cases(past: Network, network: Network, cut: int, max_rows: int, seed: i
     chosen = np.arange(len(keys)) if until is None else np.flatnonzero(first_time < until)
     rows = np.diff(past.friends.indptr)[person[chosen]].sum()
     if rows > max_rows:
-        chosen = chosen[np.random.default_rng(seed).random(len(chosen)) < max_rows / rows]
+        chosen = chosen[np.random.default_rng(random_seed).random(len(chosen)) < max_rows / rows]
     owner, edge = entries(past.friends, person[chosen])
     case, friend = chosen[owner], past.friends.indices[edge]
     time = first_time[case]
@@ -71,30 +77,30 @@ def find_cases(past: Network, network: Network, cut: int, max_rows: int, seed: i
         edge=edge,
         venue=venue[case],
         time=time,
-        watched=network.age(time),
-        fresh=(positions(past.visits, friend, venue[case]) < 0) & ~(came & (first_time[visit] <= time)),
+        observed=network.age(time),
+        not_yet_visited=(positions(past.visits, friend, venue[case]) < 0) & ~(came & (first_time[visit] <= time)),
         followed=came & (last_time[visit] > time),
         lag=np.where(came, first_time[visit] - time, 0),
     )
 
 
-def exposure(cases: Cases, horizon: float = HORIZON) -> np.ndarray:
-    """For fresh rows, the share of the following within `horizon` that shows by the end of the data.
+def exposure(cases: Cases, horizon: float = HORIZON_SECONDS) -> np.ndarray:
+    """Estimate for each row the share of the follows within `horizon` seconds that shows by the end of the data.
 
-    From the Nelson–Aalen estimate of the lags, which allows for each row being watched for a different time.
+    The friends must not yet have visited. The Nelson–Aalen estimate allows for rows being observed for unequal times.
     """
     lags = np.sort(cases.lag[cases.followed & (cases.lag <= horizon)])
     if not len(lags):
-        return np.minimum(cases.watched / horizon, 1)
-    still_watched = len(cases) - np.searchsorted(np.sort(cases.watched), lags)
-    hazard = np.r_[0, np.cumsum(1 / still_watched)]
-    return hazard[np.searchsorted(lags, cases.watched, side="right")] / hazard[-1]
+        return np.minimum(cases.observed / horizon, 1)
+    at_risk = len(cases) - np.searchsorted(np.sort(cases.observed), lags)
+    hazard = np.r_[0, np.cumsum(1 / at_risk)]
+    return hazard[np.searchsorted(lags, cases.observed, side="right")] / hazard[-1]
 
 
-def thin(label: np.ndarray, negatives: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Every positive row and about `negatives` others, with the weights that make up for those left out."""
+def downsample_negatives(label: np.ndarray, negatives: int, random_seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Choose every positive row and about `negatives` others, with the weights that make up for those left out."""
     share = min(negatives / max(int((~label).sum()), 1), 1)
-    kept = np.flatnonzero(label | (np.random.default_rng(seed).random(len(label)) < share))
+    kept = np.flatnonzero(label | (np.random.default_rng(random_seed).random(len(label)) < share))
     return kept, np.where(label[kept], 1, 1 / share)
 
 
@@ -105,13 +111,13 @@ class Validation:
     network: Network  # without its strays
     cut: int
     earlier: Training  # on what precedes the cut
-    cases: Cases  # fresh rows, thinned
-    weight: np.ndarray  # (rows,) allows for the thinning, and for rows that have not had their 30 days
+    cases: Cases  # of friends who had not yet visited, with negatives downsampled
+    weight: np.ndarray  # (rows,) allows for the downsampling, and for rows that have not had their 30 days
     checkins: np.ndarray  # a sample of the later check-ins of `network`, by people who have an earlier one
 
 
 def hold_out(training: Training) -> Validation:
-    """The last fifth of the check-ins, but 45 to 90 days of them where that is a twentieth to a half."""
+    """Hold out the last fifth of the check-ins, but 45 to 90 days of them where that is a twentieth to a half."""
     network = training.network.without_strays()
     cut = network.now
     if len(network.time):
@@ -119,10 +125,10 @@ def hold_out(training: Training) -> Validation:
         cut = int(np.clip(cut, network.time_at(0.5), network.time_at(0.95)))
     past = network.before(cut)
     cases = find_cases(past, network, cut, LEARNING_ROWS, training.random_seed)
-    cases = cases.where(cases.fresh)
+    cases = cases.where(cases.not_yet_visited)
     label = cases.followed_in_time
-    kept, weight = thin(label, 40_000, training.random_seed)
+    kept, weight = downsample_negatives(label, VALIDATION_NEGATIVES, training.random_seed)
     weight = weight * np.where(label, 1, exposure(cases))[kept]
     checkins = np.flatnonzero((network.time >= cut) & past.active[network.person])
-    checkins = np.sort(np.random.default_rng(training.random_seed).permutation(checkins)[:3000])
+    checkins = np.sort(np.random.default_rng(training.random_seed).permutation(checkins)[:VALIDATION_CHECKINS])
     return Validation(network, cut, replace(training, network=past), cases.where(kept), weight, checkins)

@@ -5,32 +5,35 @@ from dataclasses import dataclass
 import numpy as np
 
 from locpromo.engine.fitting import Training
-from locpromo.engine.influence.factored import Factored, fit_factored
-from locpromo.engine.influence.habits import measure_habits
+from locpromo.engine.influence.activity_features import measure_activity
+from locpromo.engine.influence.factored import Affinity, Factored, fit_factored
 from locpromo.engine.influence.model import Driver
-from locpromo.engine.influence.sites import Outings
+from locpromo.engine.influence.sites import PersonSitePairs
 from locpromo.engine.store import stored
 
+MIN_ACTIVITY = 0.05  # new places imagined for everyone, so that nobody's score is 0
 
-@stored("influence.activity")
+
+@stored("influence.recent-activity")
 @dataclass(frozen=True, eq=False)
-class Activity:
-    level: np.ndarray  # (people,)
+class RecentActivity(Affinity):
+    """How many new places a person has tried lately, wherever the site is."""
 
-    def of(self, outings: Outings) -> np.ndarray:
-        return self.level[outings.people]
+    driver = Driver.ACTIVE
+    new_places: np.ndarray  # (people,)
 
-    def drivers(self, outings: Outings) -> dict[Driver, np.ndarray]:
-        return {Driver.ACTIVE: np.log(self.of(outings))}
+    def score(self, pairs: PersonSitePairs) -> np.ndarray:
+        """Look up each pair's person."""
+        return self.new_places[pairs.people] + MIN_ACTIVITY
 
 
 def fit_recent_activity(training: Training) -> Factored:
-    """How many new places the friend has tried lately."""
-    return fit_factored(training, lambda source: Activity(source.once(measure_habits).people["new_places_30d"] + 0.05))
+    """Fit the model that has only an affinity, `RecentActivity`."""
+    return fit_factored(training, lambda source: RecentActivity(source.once(measure_activity).people["new_places_30d"]))
 
 
 def fit_friend_count(training: Training) -> Factored:
-    """1 / the seed's number of friends: each of a few friends is likelier to follow than each of many."""
+    """Fit the model that has only a tie, 1 / the seed's friends: each of few is likelier to follow than of many."""
 
     def tie(source: Training) -> np.ndarray:
         friends = np.diff(source.network.friends.indptr)

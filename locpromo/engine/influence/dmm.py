@@ -8,11 +8,11 @@ import numpy as np
 from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distance_km, distances_km
 from locpromo.engine.influence.calibration import mixing_weight
-from locpromo.engine.influence.factored import Factored, fit_factored, log_score
+from locpromo.engine.influence.factored import Affinity, Factored, fit_factored
 from locpromo.engine.influence.model import Driver
-from locpromo.engine.influence.sites import Outings
+from locpromo.engine.influence.sites import PairArrays, PersonSitePairs
 from locpromo.engine.kernels import kernel
-from locpromo.engine.network import Network
+from locpromo.engine.network import Network, NetworkArrays
 from locpromo.engine.sparse import positions
 from locpromo.engine.store import stored
 
@@ -21,34 +21,34 @@ MAX_EXPONENT = 20.0  # where every move has length 0, the likelihood has no maxi
 
 @stored("influence.distance-model")
 @dataclass(frozen=True, eq=False)
-class DistanceModel:
+class DistanceModel(Affinity):
     """Σ_l p_l·Σ_m share_m / (d(l, ℓ) + 1)^exponent_m, where p_l is the share of the person's check-ins at l."""
 
+    driver = Driver.NEARBY
     network: Network
     shares: np.ndarray  # (kinds of move,)
     exponents: np.ndarray  # (kinds of move,)
 
-    def of(self, outings: Outings) -> np.ndarray:
-        visits = self.network.visits
-        history = visits.indptr, visits.indices, visits.data, self.network.points
-        return _pareto(*history, outings.people, outings.site, outings.sites.points, self.shares, self.exponents)
-
-    def drivers(self, outings: Outings) -> dict[Driver, np.ndarray]:
-        return {Driver.NEARBY: log_score(self.of(outings))}
+    def score(self, pairs: PersonSitePairs) -> np.ndarray:
+        """Sum the power laws over each person's places, as (pairs,)."""
+        return _pareto(self.network.arrays, pairs.arrays(0, len(pairs)), self.shares, self.exponents)
 
 
 def fit_dmm(training: Training, social: bool = False) -> Factored:
-    """DMM_Basic, or DMM_Social."""
+    """Fit DMM_Basic, or DMM_Social."""
     model = training.once(fit_moves, social=social)
-    learned = {"Pareto exponent": f"{model.exponents[0]:.2f}"}
+    notes = {"Pareto exponent": f"{model.exponents[0]:.2f}"}
     if social:
-        learned["Pareto exponent of social moves"] = f"{model.exponents[1]:.2f}"
-        learned["Share of social moves"] = f"{model.shares[1]:.2f}"
-    return fit_factored(training, lambda source: source.once(fit_moves, social=social), learned=learned)
+        notes["Pareto exponent of social moves"] = f"{model.exponents[1]:.2f}"
+        notes["Share of social moves"] = f"{model.shares[1]:.2f}"
+    return fit_factored(training, lambda source: source.once(fit_moves, social=social), notes=notes)
 
 
 def fit_moves(training: Training, social: bool) -> DistanceModel:
-    """A move is from one check-in to the same person's next. It is social if a friend had been to where it ends."""
+    """Fit power laws to the lengths of moves.
+
+    A move is from one check-in to the same person's next. It is social if a friend had been to where it ends.
+    """
     network = training.network
     ends = np.flatnonzero(np.diff(network.person) == 0) + 1
     log_km = np.log1p(distances_km(network.points[network.venue[ends]], network.points[network.venue[ends - 1]]))
@@ -63,58 +63,42 @@ def fit_moves(training: Training, social: bool) -> DistanceModel:
 
 
 def pareto_exponent(log_km: np.ndarray) -> float:
-    """The maximum-likelihood α of the density (α − 1)·x^−α on x = km + 1 ≥ 1. With no moves, 2."""
+    """Find the maximum-likelihood α of the density (α − 1)·x^−α on x = km + 1 ≥ 1. With no moves, 2."""
     return min(1 + len(log_km) / max(float(log_km.sum()), 1e-9), MAX_EXPONENT) if len(log_km) else 2.0
 
 
 def friends_first_visits(training: Training) -> np.ndarray:
-    """For each check-in, when any of the person's friends first went to that venue, or infinity."""
+    """Find for each check-in when any of the person's friends first went to that venue, or infinity."""
     network = training.network
-    lists = network.friends.indptr, network.friends.indices, network.visits.indptr, network.visits.indices
-    by_visit = _earliest_friend(*lists, network.time[network.first_checkins], network.venues)
+    by_visit = _earliest_friend(network.arrays, network.time[network.first_checkins])
     return by_visit[positions(network.visits, network.person, network.venue)]
 
 
 @kernel
-def _pareto(
-    start: np.ndarray,
-    venues: np.ndarray,
-    counts: np.ndarray,
-    points: np.ndarray,
-    people: np.ndarray,
-    site: np.ndarray,
-    site_points: np.ndarray,
-    shares: np.ndarray,
-    exponents: np.ndarray,
-) -> np.ndarray:
-    affinity = np.zeros(len(people))
-    for i in range(len(people)):
+def _pareto(network: NetworkArrays, pairs: PairArrays, shares: np.ndarray, exponents: np.ndarray) -> np.ndarray:
+    """Evaluate `DistanceModel` as (pairs,), with distances in km."""
+    visits, affinity = network.visits, np.zeros(len(pairs.people))
+    for i, person in enumerate(pairs.people):
         checkins = 0.0
-        for entry in range(start[people[i]], start[people[i] + 1]):
-            log_km = math.log1p(distance_km(points[venues[entry]], site_points[site[i]]))
-            checkins += counts[entry]
+        for entry in range(visits.indptr[person], visits.indptr[person + 1]):
+            log_km = math.log1p(distance_km(network.points[visits.indices[entry]], pairs.site_points[pairs.site[i]]))
+            checkins += visits.data[entry]
             for kind in range(len(shares)):
-                affinity[i] += counts[entry] * shares[kind] * math.exp(-exponents[kind] * log_km)
+                affinity[i] += visits.data[entry] * shares[kind] * math.exp(-exponents[kind] * log_km)
         affinity[i] /= max(checkins, 1.0)
     return affinity
 
 
 @kernel
-def _earliest_friend(
-    friend_start: np.ndarray,
-    friends: np.ndarray,
-    visit_start: np.ndarray,
-    venues: np.ndarray,
-    first_times: np.ndarray,
-    venue_count: int,
-) -> np.ndarray:
-    earliest, by_venue = np.empty(len(venues)), np.zeros(venue_count)
-    for person in range(len(friend_start) - 1):
-        for visit in range(visit_start[person], visit_start[person + 1]):
-            by_venue[venues[visit]] = np.inf
-        for friend in friends[friend_start[person] : friend_start[person + 1]]:
+def _earliest_friend(network: NetworkArrays, first_times: np.ndarray) -> np.ndarray:
+    """Find for each entry of `visits` the least of the friends' (visits,) `first_times` at that venue, or infinity."""
+    friends, (visit_start, venues, _) = network.friends, network.visits
+    earliest, by_venue = np.empty(len(venues)), np.zeros(len(network.points))
+    for person in range(len(visit_start) - 1):
+        own = slice(visit_start[person], visit_start[person + 1])
+        by_venue[venues[own]] = np.inf
+        for friend in friends.indices[friends.indptr[person] : friends.indptr[person + 1]]:
             for visit in range(visit_start[friend], visit_start[friend + 1]):
                 by_venue[venues[visit]] = min(by_venue[venues[visit]], first_times[visit])
-        for visit in range(visit_start[person], visit_start[person + 1]):
-            earliest[visit] = by_venue[venues[visit]]
+        earliest[own] = by_venue[venues[own]]
     return earliest

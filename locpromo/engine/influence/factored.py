@@ -1,66 +1,61 @@
 """The form that the paper's models and the controls share: the friend's affinity for the site, times their tie."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar
 
 import numpy as np
 
 from locpromo.engine.fitting import Training
-from locpromo.engine.influence.calibration import Logistic, fit_logistic
+from locpromo.engine.influence.calibration import fit_logistic
 from locpromo.engine.influence.cases import hold_out
-from locpromo.engine.influence.model import Driver, score_rows
-from locpromo.engine.influence.sites import Outings, Site
-from locpromo.engine.influence.unprompted import Unprompted, fit_unprompted
-from locpromo.engine.network import Network
+from locpromo.engine.influence.model import Driver, InfluenceModel
+from locpromo.engine.influence.sites import PersonSitePairs, Site
+from locpromo.engine.influence.visit_model import fit_visit_model
 from locpromo.engine.store import stored
 
-LEAST_SCORE = 1e-15  # keeps the logarithm of a zero score finite
+MIN_SCORE = 1e-15  # keeps the logarithm of a zero score finite
 
 
-class Affinity(Protocol):
-    def of(self, outings: Outings) -> np.ndarray: ...
+class Affinity(ABC):
+    """How drawn a person is to a site, whoever the seed is. A subclass is a `@stored` dataclass of what it fitted."""
 
-    def drivers(self, outings: Outings) -> dict[Driver, np.ndarray]:
-        """The logarithm of how much each driver multiplies the affinity."""
+    driver: ClassVar[Driver]  # the reason that an owner is given for a high affinity
+
+    @abstractmethod
+    def score(self, pairs: PersonSitePairs) -> np.ndarray:
+        """Give (pairs,) affinities of 0 or more, on any scale."""
+
+    def drivers(self, pairs: PersonSitePairs) -> dict[Driver, np.ndarray]:
+        """Split the logarithm of each affinity among drivers. Override this where there are several."""
+        return {self.driver: _log(self.score(pairs))}
 
 
 @stored("influence.factored")
 @dataclass(frozen=True, eq=False)
-class Factored:
-    network: Network
+class Factored(InfluenceModel):
+    """Scores an edge as affinity × tie, and is calibrated on the logarithm of that."""
+
     affinity: Affinity | None  # None counts as 1
     tie: np.ndarray  # (edges,)
     tie_driver: str  # the name of the `Driver` that the tie stands for
-    calibration: Logistic  # on the logarithm of the score
-    unprompted: Unprompted
-    learned: dict[str, str]
 
-    @property
-    def evidence(self) -> int:
-        return self.calibration.positives
+    def score_edges(self, edges: np.ndarray, pairs: PersonSitePairs) -> tuple[np.ndarray, np.ndarray]:
+        """Multiply the factors, and calibrate the product."""
+        score = _affinities(self.affinity, pairs) * self.tie[edges]
+        return score, self.calibration.chance(_log(score))
 
-    def score(self, seeds: np.ndarray, friends: np.ndarray, venues: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return score_rows(self.network, self.judge, seeds, friends, venues)
-
-    def judge(self, edges: np.ndarray, outings: Outings) -> tuple[np.ndarray, np.ndarray]:
-        score = _affinities(self.affinity, outings) * self.tie[edges]
-        return score, self.calibration.chance(log_score(score))
-
-    def facts(self) -> dict[str, str]:
-        return self.learned | {"Calibrated on": f"{self.evidence:,} follows"}
-
-    def chances(self, site: Site, edges: np.ndarray) -> np.ndarray:
-        return self.judge(edges, Outings.to_site(site, self.network.friends.indices[edges]))[1]
-
-    def sketch(self, site: Site) -> np.ndarray:
-        affinity = _affinities(self.affinity, Outings.to_site(site, np.arange(self.network.people)))
-        return self.calibration.chance(log_score(affinity[self.network.friends.indices] * self.tie))
+    def approximate_chances(self, site: Site) -> np.ndarray:
+        """Give the exact chances, which need only one affinity for each person."""
+        affinity = _affinities(self.affinity, PersonSitePairs.to_site(site, np.arange(self.network.people)))
+        return self.calibration.chance(_log(affinity[self.network.friends.indices] * self.tie))
 
     def drivers(self, site: Site, edges: np.ndarray) -> dict[Driver, np.ndarray]:
-        outings = Outings.to_site(site, self.network.friends.indices[edges])
-        factors = self.affinity.drivers(outings) if self.affinity else {}
-        factors[Driver[self.tie_driver]] = log_score(self.tie[edges])
+        """Scale the logarithm of each factor by the calibration's slope."""
+        factors = self.affinity.drivers(self._friends_at(site, edges)) if self.affinity else {}
+        tie_driver = Driver[self.tie_driver]
+        factors[tie_driver] = factors.get(tie_driver, 0) + _log(self.tie[edges])
         return {driver: self.calibration.slopes[0] * factor for driver, factor in factors.items()}
 
 
@@ -69,9 +64,13 @@ def fit_factored(
     affinity: Callable[[Training], Affinity] | None = None,
     tie: Callable[[Training], np.ndarray] | None = None,
     tie_driver: Driver = Driver.FOLLOWS,
-    learned: dict[str, str] | None = None,
+    notes: dict[str, str] | None = None,
 ) -> Factored:
-    """Fit both factors on what precedes the validation period, calibrate on that period, then fit them on it all."""
+    """Make a whole model from a function that fits an affinity, one that gives (edges,) strengths of ties, or both.
+
+    Each is called twice: on what precedes the validation period, to calibrate on that period, and then on everything.
+    So it must read the `Training` that it is given. `notes` are shown among the model's facts.
+    """
 
     def factors(source: Training) -> tuple[Affinity | None, np.ndarray]:
         return affinity(source) if affinity else None, tie(source) if tie else np.ones(source.network.friends.nnz)
@@ -79,18 +78,18 @@ def fit_factored(
     validation = training.once(hold_out)
     cases = validation.cases
     earlier_affinity, earlier_tie = factors(validation.earlier)
-    score = _affinities(earlier_affinity, cases.outings(training.network)) * earlier_tie[cases.edge]
-    calibration = fit_logistic([log_score(score)], cases.followed_in_time, validation.weight, usual_slope=0.2)
-    unprompted = training.once(fit_unprompted)
-    return Factored(training.network, *factors(training), tie_driver.name, calibration, unprompted, learned or {})
+    score = _affinities(earlier_affinity, cases.friend_pairs(training.network)) * earlier_tie[cases.edge]
+    calibration = fit_logistic([_log(score)], cases.followed_in_time, validation.weight, prior_slope=0.2)
+    visit_model = training.once(fit_visit_model)
+    return Factored(training.network, calibration, visit_model, notes or {}, *factors(training), tie_driver.name)
 
 
-def log_score(score: np.ndarray) -> np.ndarray:
-    return np.log(score + LEAST_SCORE)
+def _log(score: np.ndarray) -> np.ndarray:
+    return np.log(score + MIN_SCORE)
 
 
-def _affinities(affinity: Affinity | None, outings: Outings) -> np.ndarray:
+def _affinities(affinity: Affinity | None, pairs: PersonSitePairs) -> np.ndarray:
     if affinity is None:
-        return np.ones(len(outings))
-    distinct, inverse = outings.distinct()
-    return affinity.of(distinct)[inverse]
+        return np.ones(len(pairs))
+    distinct, inverse = pairs.distinct()
+    return affinity.score(distinct)[inverse]

@@ -7,46 +7,39 @@ import numpy as np
 from locpromo.engine.fitting import Training
 from locpromo.engine.influence.calibration import mixing_weight
 from locpromo.engine.influence.cases import hold_out
-from locpromo.engine.influence.factored import Factored, fit_factored
-from locpromo.engine.influence.lags import measure_lags, temporal_correlation
-from locpromo.engine.influence.location import Location, best_neighbours, fit_location
+from locpromo.engine.influence.edge_statistics import measure_edges, temporal_correlation
+from locpromo.engine.influence.factored import Affinity, Factored, fit_factored
+from locpromo.engine.influence.location import LocationAffinity, best_neighbours, fit_location
 from locpromo.engine.influence.model import Driver
-from locpromo.engine.influence.sites import Outings
-from locpromo.engine.influence.topics import TOPICS, Tastes, fit_tastes, fit_topics
+from locpromo.engine.influence.sites import PersonSitePairs
+from locpromo.engine.influence.topics import TOPICS, CategoryAffinity, fit_category_affinity, fit_topics
 from locpromo.engine.sparse import positions
 from locpromo.engine.store import stored
+
+MIN_FLOOR, DEFAULT_FLOOR, MAX_FLOOR = 1e-3, 0.1, 0.9  # of the temporal correlation
+PRIOR_FOLLOWS = 0.5  # imagined among friends with no lag
 
 
 @stored("influence.locate-affinity")
 @dataclass(frozen=True, eq=False)
-class LocationAndCategory:
+class LocationAndCategory(Affinity):
     """α·P_L + (1 − α)·P_C. To make P_C a density too, it scales the population's density by the person's taste."""
 
-    location: Location
-    tastes: Tastes
+    location: LocationAffinity
+    category: CategoryAffinity
     alpha: float
 
-    def of(self, outings: Outings) -> np.ndarray:
-        location, everyone = self.location.terms(outings)
-        return self.alpha * location + (1 - self.alpha) * everyone * self.tastes.lift(outings)
+    def score(self, pairs: PersonSitePairs) -> np.ndarray:
+        """Mix the two terms, as (pairs,) densities per km²."""
+        location, everyone = self.location.terms(pairs)
+        return self.alpha * location + (1 - self.alpha) * everyone * self.category.score(pairs)
 
-    def drivers(self, outings: Outings) -> dict[Driver, np.ndarray]:
-        location, everyone = self.location.terms(outings)
+    def drivers(self, pairs: PersonSitePairs) -> dict[Driver, np.ndarray]:
+        """Credit nearness with the affinity that an average taste would give, and taste with the rest."""
+        location, everyone = self.location.terms(pairs)
         with_usual_taste = self.alpha * location / everyone + 1 - self.alpha
-        whole = with_usual_taste + (1 - self.alpha) * (self.tastes.lift(outings) - 1)
+        whole = with_usual_taste + (1 - self.alpha) * (self.category.score(pairs) - 1)
         return {Driver.NEARBY: np.log(with_usual_taste), Driver.TASTE: np.log(whole / with_usual_taste)}
-
-
-@stored("influence.category-affinity")
-@dataclass(frozen=True, eq=False)
-class CategoryAlone:
-    tastes: Tastes
-
-    def of(self, outings: Outings) -> np.ndarray:
-        return self.tastes.lift(outings)
-
-    def drivers(self, outings: Outings) -> dict[Driver, np.ndarray]:
-        return {Driver.TASTE: np.log(self.of(outings))}
 
 
 def fit_locate(
@@ -56,13 +49,13 @@ def fit_locate(
     alpha: float | None = None,
     terms: str = "LoCaTe",
 ) -> Factored:
-    """The model with the `terms` named: any of "Lo", "Ca" and "Te". A parameter of None is learned."""
-    learned: dict[str, str] = {}
+    """Fit the model with the `terms` named: any of "Lo", "Ca" and "Te". A parameter of None is learned."""
+    notes: dict[str, str] = {}
     training.progress(0, "Learning what kinds of places people like")
     topic_table = np.zeros((len(training.network.category_names), 0))
     if "Ca" in terms:
         topic_table = training.once(fit_topics, topics=topics)
-        learned["Category topics"] = str(topics) if topic_table.size else "None: no check-in has a category"
+        notes["Category topics"] = str(topics) if topic_table.size else "None: no check-in has a category"
 
     training.progress(0.3, "Learning where people go")
     if "Lo" in terms:
@@ -72,29 +65,29 @@ def fit_locate(
             alpha = 1.0
         elif alpha is None:
             alpha = training.once(fit_alpha, neighbours=neighbours, topics=topics)
-        learned["Kernel neighbours (k)"] = str(neighbours)
-        learned["Mean weight of a person's own places (β)"] = f"{beta.sum() / max(len(beta), 1):.2f}"
-        learned["Weight of location beside category (α)"] = f"{alpha:.2f}"
+        notes["Kernel neighbours (k)"] = str(neighbours)
+        notes["Mean weight of a person's own places (β)"] = f"{beta.sum() / max(len(beta), 1):.2f}"
+        notes["Weight of location beside category (α)"] = f"{alpha:.2f}"
 
     training.progress(0.6, "Learning who follows whom")
     if "Te" in terms:
-        learned["Mean lag between friends"] = f"{training.once(measure_lags).mean:.1f} days"
-        learned["Least temporal correlation"] = f"{training.once(fit_floor):.2f}"
+        notes["Mean lag between friends"] = f"{training.once(measure_edges).mean_lag_days:.1f} days"
+        notes["Least temporal correlation"] = f"{training.once(fit_correlation_floor):.2f}"
 
-    def affinity(source: Training) -> LocationAndCategory | CategoryAlone:
-        tastes = fit_tastes(source.network, topic_table)
+    def affinity(source: Training) -> Affinity:
+        category = fit_category_affinity(source.network, topic_table)
         if "Lo" not in terms or alpha is None:
-            return CategoryAlone(tastes)
-        return LocationAndCategory(source.once(fit_location, neighbours=neighbours), tastes, alpha)
+            return category
+        return LocationAndCategory(source.once(fit_location, neighbours=neighbours), category, alpha)
 
     def tie(source: Training) -> np.ndarray:
-        return temporal_correlation(source.once(measure_lags), training.once(fit_floor))
+        return temporal_correlation(source.once(measure_edges), training.once(fit_correlation_floor))
 
-    return fit_factored(training, affinity if terms != "Te" else None, tie if "Te" in terms else None, learned=learned)
+    return fit_factored(training, affinity if terms != "Te" else None, tie if "Te" in terms else None, notes=notes)
 
 
 def fit_alpha(training: Training, neighbours: int, topics: int) -> float:
-    """α by EM, on the validation check-ins at venues that were new to the person, which is what promotion asks for."""
+    """Fit α by EM, on the validation check-ins at venues new to the person, which is what promotion asks for."""
     topic_table = training.once(fit_topics, topics=topics)
     if not topic_table.size:
         return 1.0
@@ -102,21 +95,21 @@ def fit_alpha(training: Training, neighbours: int, topics: int) -> float:
     network, earlier = validation.network, validation.earlier
     people, venues = network.person[validation.checkins], network.venue[validation.checkins]
     new = positions(earlier.network.visits, people, venues) < 0
-    outings = Outings.to_venues(network, people[new], venues[new])
-    location, everyone = earlier.once(fit_location, neighbours=neighbours).terms(outings)
-    tastes = fit_tastes(earlier.network, topic_table)
-    return mixing_weight(location, everyone * tastes.lift(outings))
+    pairs = PersonSitePairs.to_venues(network, people[new], venues[new])
+    location, everyone = earlier.once(fit_location, neighbours=neighbours).terms(pairs)
+    category = fit_category_affinity(earlier.network, topic_table)
+    return mixing_weight(location, everyone * category.score(pairs))
 
 
-def fit_floor(training: Training) -> float:
-    """The T at which pairs with no lag follow, in validation, at the same rate per unit of T as the other pairs."""
+def fit_correlation_floor(training: Training) -> float:
+    """Find the T at which friends with no lag follow, in validation, at the same rate per unit of T as the others."""
     validation = training.once(hold_out)
     cases, weight = validation.cases, validation.weight
-    lags = validation.earlier.once(measure_lags)
-    correlation, has_lag = temporal_correlation(lags, 0)[cases.edge], lags.number[cases.edge] > 0
+    edges = validation.earlier.once(measure_edges)
+    correlation, has_lag = temporal_correlation(edges, 0)[cases.edge], edges.lags[cases.edge] > 0
     followed = cases.followed_in_time
     if not followed[has_lag].any() or has_lag.all():
-        return 0.1
+        return DEFAULT_FLOOR
     rate_per_unit = followed[has_lag].sum() / max((weight * correlation).sum(), 1e-9)
-    rate_without = (followed[~has_lag].sum() + 0.5) / (weight[~has_lag].sum() + 1)
-    return float(np.clip(rate_without / rate_per_unit, 1e-3, 0.9))
+    rate_without = (followed[~has_lag].sum() + PRIOR_FOLLOWS) / (weight[~has_lag].sum() + 1)
+    return float(np.clip(rate_without / rate_per_unit, MIN_FLOOR, MAX_FLOOR))

@@ -1,13 +1,18 @@
-"""What every influence model offers."""
+"""What every influence model offers.
 
-from collections.abc import Callable
+An *edge* is one seed and one of their friends, as a position in `network.friends.indices`. A friend *follows* a seed
+by going to a venue after the seed has.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol
 
 import numpy as np
 
-from locpromo.engine.influence.sites import Outings, Site
-from locpromo.engine.influence.unprompted import Unprompted
+from locpromo.engine.influence.calibration import Logistic
+from locpromo.engine.influence.sites import PersonSitePairs, Site
+from locpromo.engine.influence.visit_model import VisitModel
 from locpromo.engine.kernels import in_blocks
 from locpromo.engine.network import Network
 from locpromo.engine.sparse import positions
@@ -16,11 +21,11 @@ ROWS_AT_ONCE = 100_000
 
 
 class Driver(Enum):
-    """What can make a friend likely to follow."""
+    """What can make a friend likely to follow. `seeding/reasons.py` has the words for each."""
 
     NEARBY = auto()
     TASTE = auto()
-    HAUNTS = auto()
+    COVISITATION = auto()
     FOLLOWS = auto()
     TOGETHER = auto()
     CLOSE = auto()
@@ -28,56 +33,61 @@ class Driver(Enum):
     WORD_OF_MOUTH = auto()
 
 
-class InfluenceModel(Protocol):
-    @property
-    def network(self) -> Network: ...
+@dataclass(frozen=True, eq=False)
+class InfluenceModel(ABC):
+    """A fitted model of who follows whom where. Most need no subclass of their own: see `fit_factored`."""
+
+    network: Network
+    calibration: Logistic  # from scores to chances
+    visit_model: VisitModel  # the chances with no seed
+    notes: dict[str, str]  # what was learned, in plain words
+
+    @abstractmethod
+    def score_edges(self, edges: np.ndarray, pairs: PersonSitePairs) -> tuple[np.ndarray, np.ndarray]:
+        """Give the score and the chance of following, each (rows,), for edges and their friends paired with sites."""
+
+    @abstractmethod
+    def approximate_chances(self, site: Site) -> np.ndarray:
+        """Estimate `chances` quickly for every edge of the network, to tell which are worth scoring."""
+
+    @abstractmethod
+    def drivers(self, site: Site, edges: np.ndarray) -> dict[Driver, np.ndarray]:
+        """Split each edge's log-odds among the drivers. Only differences between edges have a meaning."""
 
     @property
     def evidence(self) -> int:
-        """How many real follows the chances rest on."""
-
-    def score(self, seeds: np.ndarray, friends: np.ndarray, venues: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each row, the model's own score, and the chance of a first visit within 30 days of the seed's.
-
-        Both are 0 for people who are not friends. The chance is 0 for a friend who has been to the venue.
-        """
+        """Count the real follows that the chances rest on."""
+        return self.calibration.positives
 
     def facts(self) -> dict[str, str]:
-        """What was learned, in plain words."""
+        """Say what was learned, under headings."""
+        return self.notes | {"Calibrated on": f"{self.evidence:,} follows"}
 
     def chances(self, site: Site, edges: np.ndarray) -> np.ndarray:
-        """The chance of following along each edge, if the friend has never been to the site."""
+        """Give the chance of following along each edge, if the friend has never been to the site."""
+        return self.score_edges(edges, self._friends_at(site, edges))[1]
 
-    def sketch(self, site: Site) -> np.ndarray:
-        """A quick estimate of `chances` for every edge, to tell which are worth scoring."""
+    def score(self, seeds: np.ndarray, friends: np.ndarray, venues: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give each row the model's own score, and the chance of a first visit within 30 days of the seed's.
 
-    def drivers(self, site: Site, edges: np.ndarray) -> dict[Driver, np.ndarray]:
-        """How much each driver adds to each edge's log-odds. Only differences between edges have a meaning."""
+        All arrays are (rows,). Both results are 0 for people who are not friends. The chance is 0 for a friend who has
+        been to the venue.
+        """
+        friends, venues = np.asarray(friends, np.int64), np.asarray(venues, np.int64)
+        edges = positions(self.network.friends, seeds, friends)
+        real = np.flatnonzero(edges >= 0)
+        real = real[np.argsort(venues[real], kind="stable")]  # so that a venue's share of the work is done once
+        score, chance = np.zeros(len(edges)), np.zeros(len(edges))
 
-    @property
-    def unprompted(self) -> Unprompted:
-        """The chances with no seed."""
+        def work(start: int, stop: int) -> None:
+            rows = real[start:stop]
+            pairs = PersonSitePairs.to_venues(self.network, friends[rows], venues[rows])
+            score[rows], chance[rows] = self.score_edges(edges[rows], pairs)
 
+        if len(real):
+            in_blocks(work, len(real), ROWS_AT_ONCE)
+        chance[positions(self.network.visits, friends, venues) >= 0] = 0
+        return score, chance
 
-def score_rows(
-    network: Network,
-    judge: Callable[[np.ndarray, Outings], tuple[np.ndarray, np.ndarray]],
-    seeds: np.ndarray,
-    friends: np.ndarray,
-    venues: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """`InfluenceModel.score`, from `judge(edges, the friends' outings)`, which sees only real friendships."""
-    friends, venues = np.asarray(friends, np.int64), np.asarray(venues, np.int64)
-    edges = positions(network.friends, seeds, friends)
-    real = np.flatnonzero(edges >= 0)
-    real = real[np.argsort(venues[real], kind="stable")]  # so that a venue's share of the work is done once
-    score, probability = np.zeros(len(edges)), np.zeros(len(edges))
-
-    def work(start: int, stop: int) -> None:
-        rows = real[start:stop]
-        score[rows], probability[rows] = judge(edges[rows], Outings.to_venues(network, friends[rows], venues[rows]))
-
-    if len(real):
-        in_blocks(work, len(real), ROWS_AT_ONCE)
-    probability[positions(network.visits, friends, venues) >= 0] = 0
-    return score, probability
+    def _friends_at(self, site: Site, edges: np.ndarray) -> PersonSitePairs:
+        return PersonSitePairs.to_site(site, self.network.friends.indices[edges])

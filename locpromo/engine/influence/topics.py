@@ -6,9 +6,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from locpromo.engine.fitting import Training
-from locpromo.engine.influence.sites import Outings
+from locpromo.engine.influence.factored import Affinity
+from locpromo.engine.influence.model import Driver
+from locpromo.engine.influence.sites import PersonSitePairs
 from locpromo.engine.kernels import in_blocks, kernel
 from locpromo.engine.network import Network
+from locpromo.engine.sparse import Csr
 from locpromo.engine.store import stored
 
 TOPICS = 50
@@ -16,37 +19,38 @@ DOCUMENTS = 4000  # topics are learned from at most this many people
 FOLDING_STEPS = 10
 
 
-@stored("influence.tastes")
+@stored("influence.category-affinity")
 @dataclass(frozen=True, eq=False)
-class Tastes:
+class CategoryAffinity(Affinity):
     """P_C(v, C_ℓ) = Σ_Z P(C_ℓ | Z)·P(Z | v), where P(C_ℓ | Z) is the mean over the venue's categories."""
 
+    driver = Driver.TASTE
     topics: np.ndarray  # (categories, topics) P(c | Z)
     mixes: np.ndarray  # (people, topics) P(Z | v)
     usual_mix: np.ndarray  # (topics,) of the person behind a random check-in
 
-    def lift(self, outings: Outings) -> np.ndarray:
-        """The person's P_C over the population's. It is 1 at a site with no category."""
-        by_topic = outings.sites.category_shares() @ self.topics
-        usual = (by_topic @ self.usual_mix)[outings.site]
-        own = _row_products(self.mixes, outings.people, by_topic, outings.site)
+    def score(self, pairs: PersonSitePairs) -> np.ndarray:
+        """Divide the person's P_C by the population's, as (pairs,). That is 1 at a site with no category."""
+        by_topic = pairs.sites.category_shares() @ self.topics
+        usual = (by_topic @ self.usual_mix)[pairs.site]
+        own = _row_products(self.mixes, pairs.people, by_topic, pairs.site)
         return np.divide(own, usual, out=np.ones(len(own)), where=usual > 0)
 
 
 def category_counts(network: Network) -> sp.csr_array:
-    """people × categories: each person's bag of words."""
+    """Count each person's check-ins by category, as people × categories: their bag of words."""
     return network.visits @ network.categories
 
 
 def category_profile(network: Network, person: int) -> list[tuple[str, float]]:
-    """The share of each category in one person's check-ins, the largest first."""
+    """List the share of each category in one person's check-ins, the largest first."""
     counts = (network.visits[[person]] @ network.categories).toarray()[0].astype(float)
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     return [(network.category_names[category], float(counts[category] / counts.sum())) for category in order]
 
 
 def fit_topics(training: Training, topics: int) -> np.ndarray:
-    """(categories, topics) P(c | Z). There are no topics if no check-in has a category."""
+    """Fit P(c | Z), as (categories, topics). There are no topics if no check-in has a category."""
     counts = category_counts(training.network.without_strays())
     if not counts.nnz:
         return np.zeros((counts.shape[1], 0))
@@ -67,28 +71,25 @@ def fit_topics(training: Training, topics: int) -> np.ndarray:
     return np.ascontiguousarray(model.get_topics().T, float)
 
 
-def fit_tastes(network: Network, topics: np.ndarray) -> Tastes:
-    """Each person's mix of given topics. gensim's own inference loops in Python, too slowly for everyone."""
+def fit_category_affinity(network: Network, topics: np.ndarray) -> CategoryAffinity:
+    """Infer each person's mix of given topics. gensim's own inference loops in Python, too slowly for everyone."""
     counts = category_counts(network)
     mixes = np.zeros((network.people, topics.shape[1]), np.float32)
     if topics.size:
-        bags = counts.indptr, counts.indices, counts.data
-        in_blocks(lambda start, stop: _fold_in(*bags, topics, start, stop, mixes), network.people, 10_000)
+        in_blocks(lambda start, stop: _fold_in(Csr.of(counts), topics, start, stop, mixes), network.people, 10_000)
     checkins = np.diff(network.trail_start).astype(np.float32)
-    return Tastes(topics, mixes, np.einsum("p,pz->z", checkins, mixes).astype(float) / max(len(network.time), 1))
+    return CategoryAffinity(
+        topics, mixes, np.einsum("p,pz->z", checkins, mixes).astype(float) / max(len(network.time), 1)
+    )
 
 
 @kernel
-def _fold_in(
-    indptr: np.ndarray,
-    categories: np.ndarray,
-    counts: np.ndarray,
-    topics: np.ndarray,
-    start: int,
-    stop: int,
-    mixes: np.ndarray,
-) -> None:
-    """EM for P(Z | v) with the topics fixed, under LDA's prior of one imagined word spread over all topics."""
+def _fold_in(bags: Csr, topics: np.ndarray, start: int, stop: int, mixes: np.ndarray) -> None:
+    """Fill rows `start` to `stop` of (people, topics) `mixes` with P(Z | v), from people × categories counts.
+
+    It is EM with the (categories, topics) table fixed, under LDA's prior of one imagined word spread over all topics.
+    """
+    indptr, categories, counts = bags
     size = topics.shape[1]
     mix, words = np.empty(size), np.empty(size)
     for person in range(start, stop):
@@ -112,6 +113,7 @@ def _fold_in(
 
 @kernel
 def _row_products(left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray) -> np.ndarray:
+    """Take the dot product of each pair of rows, as (pairs,), without copying the rows as numpy would."""
     products = np.zeros(len(left_rows))
     for i in range(len(left_rows)):
         for z in range(left.shape[1]):

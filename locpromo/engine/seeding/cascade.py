@@ -7,17 +7,21 @@ import numpy as np
 import scipy.sparse as sp
 
 from locpromo.engine.kernels import kernel
+from locpromo.engine.sparse import Csr
 
-STEP = np.uint64(0x9E3779B97F4A7C15)
+SPLITMIX_STEP = np.uint64(0x9E3779B97F4A7C15)
+MIN_WORLDS, MAX_WORLDS, SIMULATED_FOLLOWERS = 200, 5000, 50_000  # a world is one simulation
 
 
-def arrays(graph: sp.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A graph in the types that the kernels are compiled for."""
-    return np.asarray(graph.indptr, np.int64), np.asarray(graph.indices, np.int32), np.asarray(graph.data, float)
+def kernel_graph(graph: sp.csr_array) -> Csr:
+    """Convert a people × people graph of chances to the types that the kernels are compiled for."""
+    return Csr(np.asarray(graph.indptr, np.int64), np.asarray(graph.indices, np.int32), np.asarray(graph.data, float))
 
 
 @dataclass(frozen=True)
 class Spread:
+    """The followers that a list of seeds brings."""
+
     totals: np.ndarray  # (seeds,) expected followers of the seeds so far
     first_hop: np.ndarray  # (seeds,) those of them who follow a seed directly
     outcomes: np.ndarray  # (worlds,) the followers of all the seeds in each simulation
@@ -25,28 +29,25 @@ class Spread:
 
 
 def spread(graph: sp.csr_array, seeds: np.ndarray, take_up: float = 1.0, random_seed: int = 0) -> Spread:
-    """Followers of distinct seeds, each of whom comes with chance `take_up`. Seeds never count as followers.
+    """Estimate the followers of distinct seeds, each of whom comes with chance `take_up`. Seeds are no followers.
 
     The totals of a list's beginning do not depend on its end.
     """
-    seeds, key, rows = np.asarray(seeds, np.int64), random_key(random_seed), arrays(graph)
-    first_size = _simulate(*rows, seeds[:1], 1.0, 32, key)[1].mean()
-    worlds = int(np.clip(50_000 / (1 + first_size), 200, 5000))  # big cascades are slow, and vary relatively less
-    later, outcomes, reached_later = _simulate(*rows, seeds, float(take_up), worlds, key)
-    first_hop, missed = _first_hop(*rows, seeds, float(take_up))
+    seeds, rows = np.asarray(seeds, np.int64), kernel_graph(graph)
+    key = np.random.SeedSequence(random_seed).generate_state(1, np.uint64)[0]
+    first_size = _simulate(rows, seeds[:1], 1.0, 32, key)[1].mean()
+    worlds = int(np.clip(SIMULATED_FOLLOWERS / (1 + first_size), MIN_WORLDS, MAX_WORLDS))  # big cascades vary less
+    later, outcomes, reached_later = _simulate(rows, seeds, float(take_up), worlds, key)
+    first_hop, missed = _first_hop(rows, seeds, float(take_up))
     chance = np.minimum(1 - missed + reached_later / worlds, 1)
     chance[seeds] = 0
     return Spread(first_hop + later / worlds, first_hop, outcomes, chance)
 
 
-def random_key(random_seed: int) -> np.uint64:
-    return np.random.SeedSequence(random_seed).generate_state(1, np.uint64)[0]
-
-
 @kernel
 def uniform(key: np.uint64, counter: int) -> float:
-    """Number `counter` of the SplitMix64 stream `key`, in (0, 1). Asking again gives the same number."""
-    bits = key + np.uint64(counter) * STEP
+    """Draw number `counter` of the SplitMix64 stream `key`, in (0, 1). Asking again gives the same number."""
+    bits = key + np.uint64(counter) * SPLITMIX_STEP
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return (np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2.0**52
@@ -54,7 +55,7 @@ def uniform(key: np.uint64, counter: int) -> float:
 
 @kernel
 def first_beyond(ascending: np.ndarray, low: int, high: int, value: float) -> int:
-    """The first position from `low` that holds more than `value`, or `high`."""
+    """Find the first position from `low` that holds more than `value`, or `high`."""
     while low < high:
         middle = (low + high) >> 1
         if ascending[middle] <= value:
@@ -65,15 +66,15 @@ def first_beyond(ascending: np.ndarray, low: int, high: int, value: float) -> in
 
 
 @kernel
-def next_live(reach: np.ndarray, edge: int, end: int, draw: float) -> int:
-    """The next live edge after the live `edge` in a row that stops at `end`, or `end`."""
-    position = reach[edge] - math.log(draw)
-    return end if position >= reach[end - 1] else first_beyond(reach, edge + 1, end, position)
+def next_live(line: np.ndarray, edge: int, end: int, draw: float) -> int:
+    """Draw the next live edge after the live `edge` in a row that stops at `end`, or `end`."""
+    position = line[edge] - math.log(draw)
+    return end if position >= line[end - 1] else first_beyond(line, edge + 1, end, position)
 
 
 @kernel
-def _lay_out(chance: np.ndarray, reach: np.ndarray, first: int, end: int) -> float:
-    """Lay a row's edges end to end in `reach`, each as long as −log(1 − chance). Returns the chance that any is live.
+def _lay_out(chance: np.ndarray, line: np.ndarray, first: int, end: int) -> float:
+    """Lay a row's edges end to end in `line`, each as long as −log(1 − chance). Returns the chance that any is live.
 
     The edges hit by a Poisson process along that line are live independently, each with its own chance. Drawing them
     costs time for the live edges only, which is what makes tiny chances cheap.
@@ -81,15 +82,14 @@ def _lay_out(chance: np.ndarray, reach: np.ndarray, first: int, end: int) -> flo
     total = 0.0
     for edge in range(first, end):
         total -= math.log1p(-min(chance[edge], 1 - 1e-15))
-        reach[edge] = total
+        line[edge] = total
     return -math.expm1(-total)
 
 
 @kernel
-def _first_hop(
-    start: np.ndarray, target: np.ndarray, chance: np.ndarray, seeds: np.ndarray, take_up: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Σ_v (1 − Π_u (1 − p_uv)) over those who are not seeds, after each seed, and each person's product at the end."""
+def _first_hop(graph: Csr, seeds: np.ndarray, take_up: float) -> tuple[np.ndarray, np.ndarray]:
+    """Sum 1 − Π_u (1 − p_uv) over those who are not seeds: (seeds,) sums so far, and (people,) final products."""
+    start, target, chance = graph
     missed = np.ones(len(start) - 1)
     totals, total = np.zeros(len(seeds)), 0.0
     for rank, seed in enumerate(seeds):
@@ -105,21 +105,18 @@ def _first_hop(
 
 @kernel
 def _simulate(
-    start: np.ndarray,
-    target: np.ndarray,
-    chance: np.ndarray,
-    seeds: np.ndarray,
-    take_up: float,
-    worlds: int,
-    key: np.uint64,
+    graph: Csr, seeds: np.ndarray, take_up: float, worlds: int, key: np.uint64
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Followers beyond the first hop, summed over worlds, after each seed; all followers by world; and the former by
-    person.
+    """Simulate the cascade `worlds` times, and count followers in three ways.
+
+    Return (seeds,) those beyond the first hop after each seed, summed over worlds; (worlds,) all followers; and
+    (people,) the worlds in which each followed beyond the first hop.
 
     Each person and edge has its own random number in each world, so an edge is live or not whoever asks.
     """
+    start, target, chance = graph
     people = len(start) - 1
-    reach, any_live = np.empty(len(target)), np.full(people, -1.0)  # filled for those whom a cascade gets to
+    line, any_live = np.empty(len(target)), np.full(people, -1.0)  # filled for those whom a cascade gets to
     later, outcomes, reached_later = np.zeros(len(seeds)), np.zeros(worlds), np.zeros(people)
     # The latest world, from 1, in which each person came, was invited, and was invited or followed a seed directly.
     came, invited, direct = np.zeros(people, np.int32), np.zeros(people, np.int32), np.zeros(people, np.int32)
@@ -144,10 +141,10 @@ def _simulate(
                 head += 1
                 draw, end = uniform(key, person_draws + person), start[person + 1]
                 if any_live[person] < 0:
-                    any_live[person] = _lay_out(chance, reach, start[person], end)
+                    any_live[person] = _lay_out(chance, line, start[person], end)
                 if draw >= any_live[person]:
                     continue
-                edge = first_beyond(reach, start[person], end, -math.log1p(-draw))
+                edge = first_beyond(line, start[person], end, -math.log1p(-draw))
                 while edge < end:
                     friend = target[edge]
                     if came[friend] != world:
@@ -158,7 +155,7 @@ def _simulate(
                     if person == seed and direct[friend] != world:
                         direct[friend] = world
                         indirect -= 1
-                    edge = next_live(reach, edge, end, uniform(key, edge_draws + edge))
+                    edge = next_live(line, edge, end, uniform(key, edge_draws + edge))
             later[rank] += indirect
         outcomes[world - 1] = followers
         for position in range(tail):

@@ -10,14 +10,14 @@ from locpromo.engine.sparse import entries, with_values
 
 EDGE_BUDGET = 50_000  # for the first hop, and again for the later hops
 MAX_SEEDS = 200
-NEGLIGIBLE = 0.01  # the share of the flow that may stay on sketched edges
+NEGLIGIBLE_FLOW = 0.01  # the share of the flow that may stay on approximated edges
 
 # Kept for as long as the caller keeps the site, so that a plan and its forecasts share the work.
-_starts: WeakKeyDictionary[Site, dict[object, tuple[np.ndarray, ...]]] = WeakKeyDictionary()
+_first_chances: WeakKeyDictionary[Site, dict[object, tuple[np.ndarray, ...]]] = WeakKeyDictionary()
 
 
 class SiteGraph:
-    """Starts from the model's sketch, and replaces it a person at a time with the real chances of their friends."""
+    """Starts from the model's approximate chances, and replaces them a person at a time with the real ones."""
 
     def __init__(self, model: InfluenceModel, site: Site, visited_since: np.ndarray, removed: np.ndarray) -> None:
         self.model, self.site = model, site
@@ -26,14 +26,14 @@ class SiteGraph:
         self.degree = np.diff(network.friends.indptr)
         whole = network.friends.nnz <= EDGE_BUDGET
         self.scored = np.full(network.people, whole)
-        known, key = _starts.setdefault(site, {}), (model, whole, self.can_follow.tobytes())
+        known, key = _first_chances.setdefault(site, {}), (model, whole, self.can_follow.tobytes())
         if key not in known:
-            start = model.chances(site, np.arange(network.friends.nnz)) if whole else model.sketch(site)
-            graph = with_values(network.friends, start * self.can_follow[network.friends.indices])
+            start = model.chances(site, np.arange(network.friends.nnz)) if whole else model.approximate_chances(site)
+            graph = with_values(network.friends, np.where(self.can_follow[network.friends.indices], start, 0))
             known[key] = graph.data, graph.sum(axis=1), np.zeros(graph.nnz)
-        self.chances = with_values(network.friends, known[key][0].copy())
-        self.onward = known[key][1].copy()  # each person's chances, summed
-        self._real = known[key][2]  # 0 for an edge that none of this site's graphs has scored
+        chances, onward, self._real = known[key]  # the last is 0 for an edge that no graph of this site has scored
+        self.chances = with_values(network.friends, chances.copy())
+        self.onward = onward.copy()  # each person's chances, summed
 
     def score(self, people: np.ndarray) -> None:
         """Give the edges from `people` their real chances."""
@@ -48,7 +48,7 @@ class SiteGraph:
         self.scored[people] = True
 
     def shortlist(self, pool: np.ndarray, pinned: np.ndarray) -> np.ndarray:
-        """Score the most promising of a pool, and those whom they would reach. Returns them, in the pool's order."""
+        """Score the most promising of a pool, and those whom they would reach. Return them, in the pool's order."""
         if self.scored.all():
             return pool
         promising = self._best(pool, len(pool))
@@ -73,11 +73,11 @@ class SiteGraph:
         waiting = np.flatnonzero((flow > 0) & ~self.scored)
         waiting = waiting[np.argsort(-flow[waiting] / self.degree[waiting], kind="stable")]
         left = np.cumsum(flow[waiting][::-1])[::-1]
-        self.score(waiting[(left > NEGLIGIBLE * total) & (np.cumsum(self.degree[waiting]) <= EDGE_BUDGET)])
+        self.score(waiting[(left > NEGLIGIBLE_FLOW * total) & (np.cumsum(self.degree[waiting]) <= EDGE_BUDGET)])
 
     def scored_part(self) -> sp.csr_array:
-        """The graph without its sketched edges and its zeros."""
-        part = with_values(self.chances, self.chances.data * np.repeat(self.scored, self.degree)).copy()
+        """Copy the graph without its approximated edges and its zeros."""
+        part = with_values(self.chances, np.where(np.repeat(self.scored, self.degree), self.chances.data, 0)).copy()
         part.eliminate_zeros()
         return part
 

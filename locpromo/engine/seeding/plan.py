@@ -8,8 +8,8 @@ import numpy as np
 
 from locpromo.engine.activity import find_homes
 from locpromo.engine.influence import InfluenceModel, Site
-from locpromo.engine.influence.calibration import THIN_EVIDENCE
-from locpromo.engine.influence.sites import Outings
+from locpromo.engine.influence.calibration import MIN_RELIABLE_FOLLOWS
+from locpromo.engine.influence.sites import PersonSitePairs
 from locpromo.engine.network import Network
 from locpromo.engine.seeding.cascade import spread
 from locpromo.engine.seeding.graph import MAX_SEEDS, SiteGraph
@@ -19,10 +19,13 @@ from locpromo.engine.seeding.reasons import explain
 from locpromo.errors import Refusal
 
 FEW_CUSTOMERS = 5
+FEW_FOLLOWERS = 0.5
 
 
 @dataclass(frozen=True)
 class Seed:
+    """One person to invite."""
+
     person: int
     gain: float  # below 0 for someone who brings less than their own chance of following the seeds above
     total: float  # expected followers of the seeds so far, if they all come
@@ -33,6 +36,8 @@ class Seed:
 
 @dataclass(frozen=True)
 class SeedPlan:
+    """Seeds in order, and the pool that they came from."""
+
     seeds: list[Seed]
     gains: list[float]  # of the seeds, and of those who would come next
     pool_size: int
@@ -42,6 +47,8 @@ class SeedPlan:
 
 @dataclass(frozen=True)
 class Forecast:
+    """The followers to expect from a list of seeds."""
+
     totals: np.ndarray  # (seeds,) expected followers after each seed
     low: float  # the number of followers is from `low` to `high` at least four times in five
     high: float
@@ -51,6 +58,7 @@ class Forecast:
 
     @property
     def total(self) -> float:
+        """Give the expected followers of all the seeds."""
         return float(self.totals[-1]) if len(self.totals) else 0.0
 
 
@@ -68,7 +76,7 @@ def plan_seeds(
     look_ahead: int = 0,
     random_seed: int = 0,
 ) -> SeedPlan:
-    """The k people of a pool who bring the most followers, greedily and in order.
+    """Choose the k people of a pool who bring the most followers, greedily and in order.
 
     `pinned` come first, even from outside the pool. `excluded` may follow but are never seeds, even if pinned.
     `visited_since` have been to the site since training. `removed` take no part. The ranking goes on to
@@ -80,26 +88,19 @@ def plan_seeds(
     visited, gone = people_mask(network, visited_since), people_mask(network, removed)
     barred = gone | people_mask(network, excluded) | ~network.active
     first = np.array([person for person in dict.fromkeys(pinned) if not barred[person]], np.int64)
-    found = find_pool(network, site, pool, radius_km, barred)
+    candidates = find_pool(network, site, pool, radius_km, barred)
 
     graph = SiteGraph(model, site, visited, gone)
-    candidates = graph.shortlist(found.people, first)
+    shortlist = graph.shortlist(candidates.people, first)
     graph.score(first)
-    ranking = choose_seeds(graph.scored_part(), max(k, look_ahead), candidates, first)
+    ranking = choose_seeds(graph.scored_part(), max(k, look_ahead), shortlist, first)
     result, people = spread(graph.chances, ranking, random_seed=random_seed), ranking[:k]
     gains = np.diff(result.totals, prepend=0)
-    places = find_homes(network, people, near=site.points[0])
-    columns = (
-        people,
-        gains[:k],
-        result.totals[:k],
-        np.array(explain(graph, found.people, people, result)),
-    )
-    rows = zip(*(column.tolist() for column in (*columns, network.lat[places], network.lon[places])), strict=True)
-    seeds = [Seed(*row) for row in rows]
-    return SeedPlan(
-        seeds, gains.tolist(), len(found.people), found.radius_km, found.warnings + _doubts(model, site, seeds, k)
-    )
+    homes, reasons = find_homes(network, people, near=site.points[0]), explain(graph, candidates.people, people, result)
+    columns = people, gains[:k], result.totals[:k], np.array(reasons), network.lat[homes], network.lon[homes]
+    seeds = [Seed(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+    warnings = candidates.warnings + _warnings(model, site, seeds, k)
+    return SeedPlan(seeds, gains.tolist(), len(candidates.people), candidates.radius_km, warnings)
 
 
 def forecast(
@@ -112,7 +113,7 @@ def forecast(
     removed: Iterable[int] = (),
     random_seed: int = 0,
 ) -> Forecast:
-    """The followers of any list of seeds, each of whom comes with chance `take_up`. Repeats and `removed` add none."""
+    """Estimate the followers of any seeds, each of whom comes with chance `take_up`. Repeats and `removed` add none."""
     if not 0 <= take_up <= 1:
         raise Refusal(f"The take-up must be a share from 0 to 1, not {take_up:g}.")
     network = model.network
@@ -128,24 +129,24 @@ def forecast(
     low, high = np.quantile(result.outcomes, [0.1, 0.9], method="inverted_cdf")
     totals = np.r_[0, result.totals][np.cumsum(counts)]
     chance = result.chance[people]
-    anyway = np.minimum(chance, model.unprompted.chances(Outings.to_site(site, people))).sum()
+    anyway = np.minimum(chance, model.visit_model.chances(PersonSitePairs.to_site(site, people))).sum()
     return Forecast(totals, float(low), float(high), people, chance, float(anyway))
 
 
 def regulars(model: InfluenceModel, site: Site, k: int, **choice: Any) -> list[int]:
-    """The k people who have been to the site most often, and after them those seen closest to it.
+    """List the k people who have been to the site most often, and after them those seen closest to it.
 
     `choice` is any of `plan_seeds`'s pool, radius_km, excluded, visited_since and removed.
     """
-    return _by_hand(model.network, site, k, lambda visited, _: site.visitors(model.network) + visited, **choice)
+    return _rank_by(model.network, site, k, lambda visited, _: site.visitors(model.network) + visited, **choice)
 
 
 def best_connected(model: InfluenceModel, site: Site, k: int, **choice: Any) -> list[int]:
-    """The k people with the most friends. `choice` is as for `regulars`."""
-    return _by_hand(model.network, site, k, lambda _, gone: model.network.friends @ ~gone, **choice)
+    """List the k people with the most friends. `choice` is as for `regulars`."""
+    return _rank_by(model.network, site, k, lambda _, gone: model.network.friends @ ~gone, **choice)
 
 
-def _by_hand(
+def _rank_by(
     network: Network,
     site: Site,
     k: int,
@@ -161,18 +162,18 @@ def _by_hand(
     return people[np.argsort(-merit(visited, gone)[people], kind="stable")[:k]].tolist()
 
 
-def _doubts(model: InfluenceModel, site: Site, seeds: list[Seed], k: int) -> list[str]:
-    doubts = []
+def _warnings(model: InfluenceModel, site: Site, seeds: list[Seed], k: int) -> list[str]:
+    warnings = []
     if not seeds:
-        doubts.append("Nobody fits these settings. Try a wider group of people or a larger radius.")
+        warnings.append("Nobody fits these settings. Try a wider group of people or a larger radius.")
     elif len(seeds) < k:
-        doubts.append(f"Fewer people fit these settings than the {k} you asked for.")
+        warnings.append(f"Fewer people fit these settings than the {k} you asked for.")
     if not model.network.friends.nnz:
-        return [*doubts, "The data has no friendships, so nobody can be expected to bring a friend."]
-    if model.evidence < THIN_EVIDENCE:
-        doubts.append("The data shows few friends following each other so far, so these numbers are rough guesses.")
+        return [*warnings, "The data has no friendships, so nobody can be expected to bring a friend."]
+    if model.evidence < MIN_RELIABLE_FOLLOWS:
+        warnings.append("The data shows few friends following each other so far, so these numbers are rough guesses.")
     if np.count_nonzero(site.visitors(model.network)) < FEW_CUSTOMERS:
-        doubts.append("This venue has few or no recorded visitors, so the plan rests on its location and kind.")
-    if seeds and seeds[-1].total < 0.5:
-        doubts.append("Even if all these people come, it is likely that no friend will follow.")
-    return doubts
+        warnings.append("This venue has few or no recorded visitors, so the plan rests on its location and kind.")
+    if seeds and seeds[-1].total < FEW_FOLLOWERS:
+        warnings.append("Even if all these people come, it is likely that no friend will follow.")
+    return warnings

@@ -10,13 +10,14 @@ from locpromo.engine.geo import arc_km, squared_chords
 from locpromo.engine.influence import Site
 from locpromo.engine.kernels import kernel
 from locpromo.engine.network import SECONDS_PER_DAY, Network
+from locpromo.engine.sparse import Csr
 from locpromo.errors import Refusal
 
 POOLS = {"nearby": "People seen nearby lately", "customers": "People who have been here", "everyone": "Everyone"}
 NEARBY_KM = 10.0
 NEARBY_DAYS = 90
 ENOUGH_NEARBY = 50  # not tied to the number of seeds, so that asking for more seeds never changes the first ones
-WIDER = ((NEARBY_KM, NEARBY_DAYS), (25.0, NEARBY_DAYS), (25.0, 365), (100.0, 365), (100.0, None), (None, None))
+WIDENING = ((NEARBY_KM, NEARBY_DAYS), (25.0, NEARBY_DAYS), (25.0, 365), (100.0, 365), (100.0, None), (None, None))
 
 # Kept for as long as the caller keeps the site, so that a plan and its rivals share the work.
 _approaches: WeakKeyDictionary[Site, dict[tuple[Network, int | None], np.ndarray]] = WeakKeyDictionary()
@@ -24,20 +25,24 @@ _approaches: WeakKeyDictionary[Site, dict[tuple[Network, int | None], np.ndarray
 
 @dataclass(frozen=True)
 class Pool:
+    """The candidates for seeds."""
+
     people: np.ndarray  # those seen closest to the site first
     radius_km: float | None
     warnings: list[str]
 
 
 def people_mask(network: Network, people: Iterable[int]) -> np.ndarray:
+    """Mark some people in a (people,) mask."""
     mask = np.zeros(network.people, bool)
     mask[np.fromiter(people, np.int64)] = True
     return mask
 
 
 def find_pool(network: Network, site: Site, pool: str, radius_km: float | None, barred: np.ndarray) -> Pool:
-    """A radius that was asked for narrows any pool, and is never widened. `barred` is a mask.
+    """Find the people of one of POOLS who are not in the (people,) mask `barred`. "nearby" widens until it has enough.
 
+    A radius that was asked for narrows any pool, and is never widened.
     Check-ins since training do not count: an owner could tell from the pool who had just come in.
     """
     if pool not in POOLS:
@@ -49,7 +54,7 @@ def find_pool(network: Network, site: Site, pool: str, radius_km: float | None, 
         allowed &= site.visitors(network) > 0
     steps: Iterable[tuple[float | None, int | None]] = [(radius_km, None)]
     if pool == "nearby":
-        steps = WIDER if radius_km is None else [(radius_km, days) for days in (NEARBY_DAYS, 365, None)]
+        steps = WIDENING if radius_km is None else [(radius_km, days) for days in (NEARBY_DAYS, 365, None)]
 
     pools: list[Pool] = []
     for km, days in steps:
@@ -59,16 +64,16 @@ def find_pool(network: Network, site: Site, pool: str, radius_km: float | None, 
         pools.append(Pool(people[np.argsort(closest[people], kind="stable")], km, warnings))
         if len(people) >= min(ENOUGH_NEARBY, allowed.sum() / 2):
             break
-    return max(pools, key=lambda found: len(found.people))
+    return max(pools, key=lambda tried: len(tried.people))
 
 
 def _closest_approach(network: Network, site: Site, days: int | None) -> np.ndarray:
-    """(people,) How near each person has come in the last `days`, in km."""
+    """Measure how near each person has come in the last `days`, as (people,) km."""
     known = _approaches.setdefault(site, {})
     if (network, days) not in known:
         since = network.now - days * SECONDS_PER_DAY if days else np.iinfo(np.int64).min
-        trails = network.trail_start, network.venue, network.time
-        known[network, days] = _closest(*trails, squared_chords(network.points, site.points[0]), since)
+        trails = Csr(network.trail_start, network.venue, network.time)
+        known[network, days] = _closest(trails, squared_chords(network.points, site.points[0]), since)
     return known[network, days]
 
 
@@ -80,9 +85,9 @@ def _widened(km: float | None, days: int | None) -> str:
 
 
 @kernel
-def _closest(
-    trail_start: np.ndarray, venue: np.ndarray, time: np.ndarray, squares: np.ndarray, since: int
-) -> np.ndarray:
+def _closest(trails: Csr, squares: np.ndarray, since: int) -> np.ndarray:
+    """Find (people,) km to the nearest check-in since a time, from rows of venues and times and (venues,) km²."""
+    trail_start, venue, time = trails
     closest = np.empty(len(trail_start) - 1)
     for person in range(len(closest)):
         nearest, checkin = np.inf, trail_start[person + 1] - 1

@@ -10,10 +10,10 @@ from locpromo.engine.seeding.cascade import Spread
 from locpromo.engine.seeding.graph import SiteGraph
 from locpromo.engine.sparse import entries
 
-HABITS = {
+PHRASES = {
     Driver.NEARBY: "spend time near here",
     Driver.TASTE: "like this kind of place",
-    Driver.HAUNTS: "go to the same places as your customers",
+    Driver.COVISITATION: "go to the same places as your customers",
     Driver.FOLLOWS: "have followed them to places before",
     Driver.TOGETHER: "go out with them",
     Driver.CLOSE: "share their friends and favourite places",
@@ -21,14 +21,15 @@ HABITS = {
     Driver.WORD_OF_MOUTH: "know people who come here",
 }
 AMOUNTS = ((24, "dozens of friends"), (10, "many friends"), (4, "several friends"))
-NOTABLE = 0.1  # log-odds; a driver that adds less is not worth a mention
-REPEAT = 0.5  # an account's worth each time that it has been given already, so that a list tells its seeds apart
+MIN_LOG_ODDS = 0.1  # a driver that adds less is not worth a mention
+REPEAT_DISCOUNT = 0.5  # for each time that an explanation has been given, so that a list tells its seeds apart
+MIN_DIRECT_SHARE = 0.6  # of a seed's gain; with less, the reason mentions friends of friends
 EXPLAINED_FRIENDS = 40  # each seed's likeliest followers, whose drivers are worked out
 TYPICAL_FRIENDS = 300  # sampled from the whole pool's, to compare with
 
 
 def explain(graph: SiteGraph, pool: np.ndarray, seeds: np.ndarray, spread: Spread) -> list[str]:
-    """A reason for each seed, from what the model's drivers add for their friends beyond the pool's typical friend."""
+    """Give each seed a reason, from what the drivers add for their friends beyond the pool's typical friend."""
     owner, edges = entries(graph.chances, seeds)
     chance = graph.chances.data[edges]
     order = np.lexsort((-chance, owner))
@@ -48,7 +49,7 @@ def explain(graph: SiteGraph, pool: np.ndarray, seeds: np.ndarray, spread: Sprea
             reasons.append("Adds nobody new: the people above already reach this circle.")
         else:
             sentence = _sentence({driver: values[mine] for driver, values in drivers.items()}, weights, said)
-            if direct[rank] < 0.6 * gains[rank]:
+            if direct[rank] < MIN_DIRECT_SHARE * gains[rank]:
                 sentence += ", and they bring friends of their own"
             reasons.append(sentence + ".")
     return reasons
@@ -63,21 +64,21 @@ def _beyond_typical(graph: SiteGraph, pool: np.ndarray, edges: np.ndarray) -> di
 
 
 def _sentence(drivers: dict[Driver, np.ndarray], weights: np.ndarray, said: Counter[frozenset[Driver]]) -> str:
-    """`weights` are the friends' chances. `said` counts what the seeds above were chosen for."""
-    if not (accounts := _accounts(drivers, weights)):
+    """Word one reason. `weights` are the friends' chances, and `said` counts the reasons of the seeds above."""
+    if not (explanations := _explanations(drivers, weights)):
         return f"Has {_amount(len(weights))} who have not been here yet"
-    named = max(accounts, key=lambda each: accounts[each] * REPEAT ** said[frozenset(each)])
+    named = max(explanations, key=lambda each: explanations[each] * REPEAT_DISCOUNT ** said[frozenset(each)])
     said[frozenset(named)] += 1
-    habits = [HABITS[driver] for driver in named]
-    habit = (", and " if any(" and " in words for words in habits) else " and ").join(habits)
-    return f"Has {_amount(_fitting(drivers, named).sum())} who {habit}"
+    phrases = [PHRASES[driver] for driver in named]
+    phrase = (", and " if any(" and " in words for words in phrases) else " and ").join(phrases)
+    return f"Has {_amount(_fitting(drivers, named).sum())} who {phrase}"
 
 
-def _accounts(drivers: dict[Driver, np.ndarray], weights: np.ndarray) -> dict[tuple[Driver, ...], float]:
-    """Each fair account of a seed, with what it explains: one or two drivers that add no less than the strongest."""
+def _explanations(drivers: dict[Driver, np.ndarray], weights: np.ndarray) -> dict[tuple[Driver, ...], float]:
+    """List each choice of one or two drivers that add no less than the strongest, with the log-odds that they add."""
     strength = {driver: float(np.average(values, weights=weights)) for driver, values in drivers.items()}
     most = max(strength.values(), default=0)
-    ranked = [d for d in sorted(strength, key=lambda d: -strength[d]) if strength[d] > max(NOTABLE, most / 4)]
+    ranked = [d for d in sorted(strength, key=lambda d: -strength[d]) if strength[d] > max(MIN_LOG_ODDS, most / 4)]
     explained = {named: sum(map(strength.__getitem__, named)) for n in (1, 2) for named in combinations(ranked, n)}
     return {named: added for named, added in explained.items() if added >= most and _fitting(drivers, named).any()}
 

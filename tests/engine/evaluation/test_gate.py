@@ -53,7 +53,7 @@ def test_a_month_of_scrambled_venues_is_a_collapse(network):
 def test_the_influence_figure_is_the_auc(network):
     held_out, key = gate.HeldOut(network, 0), "influence.recent-activity"
     cases = cases_after(held_out.training, network, held_out.cut)
-    cases = cases.where(cases.fresh)
+    cases = cases.where(cases.not_yet_visited)
     score = catalogue.MODELS[key].train(held_out.training).score(cases.seed, cases.friend, cases.venue)[0]
     lead = held_out.lead_over_control(key, {})
     assert (lead.ours, lead.theirs) == pytest.approx((roc_auc_score(cases.followed, score), 0.5))

@@ -60,7 +60,7 @@ def test_the_papers_way_flatters_a_constant():
 
 
 def test_the_papers_auc_normalises_each_case_that_has_a_follower():
-    cases = find_cases(city_training().network, city(), city_cut(), 10**7, seed=0)
+    cases = find_cases(city_training().network, city(), city_cut(), 10**7, random_seed=0)
     score = city_model("locate").score(cases.seed, cases.friend, cases.venue)[0]
     kept = [np.flatnonzero(cases.case == case) for case in np.unique(cases.case[cases.followed])]
     literal = roc_auc_score(
@@ -110,7 +110,7 @@ def test_ties_share_the_top_places_of_their_group():
 
 def test_the_backtest_puts_the_learned_model_above_most_friends_and_random_at_the_average():
     rows = figures(backtest(city_training(), city(), city_cut()))
-    cases = find_cases(city_training().network, city(), city_cut(), 10**7, seed=0)
-    average = (cases.followed & cases.fresh).sum() / len(np.unique(cases.case))
+    cases = find_cases(city_training().network, city(), city_cut(), 10**7, random_seed=0)
+    average = (cases.followed & cases.not_yet_visited).sum() / len(np.unique(cases.case))
     assert rows["Random"]["Followers per seed"].value == pytest.approx(average)
     assert rows["Learned"]["Against most friends"].value > 1 == rows["Most friends"]["Against most friends"].value

@@ -32,9 +32,9 @@ def city_model(name="learned"):
     return INFLUENCE_MODELS[name].train(city_training())
 
 
-def hamlet(seed=0, people=12, venues=15, checkins=200, east=10.0, **changes):
+def hamlet(random_seed=0, people=12, venues=15, checkins=200, east=10.0, **changes):
     """Small enough for literal equations. The last person and venue have no check-in, and times often tie."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(random_seed)
     parts = {
         "people": people,
         "person": random.integers(people - 1, size=checkins),

@@ -73,7 +73,7 @@ def test_a_saved_model_answers_the_same(name, tmp_path):
 
 
 @every_model
-def test_the_same_past_and_seed_give_the_same_files_whatever_follows_the_cut(
+def test_the_same_past_and_random_seed_give_the_same_files_whatever_follows_the_cut(
     name, training_with_another_future, tmp_path
 ):
     def files(model, folder):

@@ -7,14 +7,14 @@ import pytest
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km
-from locpromo.engine.influence import INFLUENCE_MODELS, Site, learned, lessons
-from locpromo.engine.influence.cases import HORIZON
-from locpromo.engine.influence.features import INPUTS
-from locpromo.engine.influence.habits import measure_habits
-from locpromo.engine.influence.lags import MEMORY, measure_lags
+from locpromo.engine.influence import INFLUENCE_MODELS, Site, folds, learned
+from locpromo.engine.influence.activity_features import measure_activity
+from locpromo.engine.influence.cases import HORIZON_SECONDS
+from locpromo.engine.influence.edge_statistics import MEMORY_SECONDS, measure_edges
+from locpromo.engine.influence.features import FEATURES
 from locpromo.engine.influence.model import Driver
-from locpromo.engine.influence.sites import Outings
-from locpromo.engine.influence.sketch import BY_SITE
+from locpromo.engine.influence.sites import PersonSitePairs
+from locpromo.engine.influence.surrogate import PAIR_FLOORS
 from locpromo.engine.network import SECONDS_PER_HOUR
 from tests.engine.influence.networks import (
     checkins_of,
@@ -30,12 +30,12 @@ from tests.engine.influence.networks import (
 def table_at(model, venue):
     network = model.network
     edges = np.arange(network.friends.nnz)
-    return edges, model.features.table(edges, Outings.to_site(Site.of(network, venue), network.friends.indices))
+    return edges, model.features.table(edges, PersonSitePairs.to_site(Site.of(network, venue), network.friends.indices))
 
 
 def test_signs_of_a_tie_match_their_definitions():
     network = hamlet(checkins=400)
-    lags, friends = measure_lags(Training(network)), network.friends.toarray()
+    lags, friends = measure_edges(Training(network)), network.friends.toarray()
     for edge, (seed, friend) in enumerate(pairs_of_friends(network)):
         ours, theirs = checkins_of(network, seed), checkins_of(network, friend)
         our_firsts, their_firsts = dict(reversed(ours)), dict(reversed(theirs))
@@ -44,7 +44,9 @@ def test_signs_of_a_tie_match_their_definitions():
             v: time for v, time in theirs if any(v == w and abs(time - then) <= SECONDS_PER_HOUR for w, then in ours)
         }
         follows = [their_firsts[venue] for venue in shared if their_firsts[venue] > our_firsts[venue]]
-        faded = [sum(math.exp((time - network.now) / MEMORY) for time in times) for times in (met.values(), follows)]
+        faded = [
+            sum(math.exp((time - network.now) / MEMORY_SECONDS) for time in times) for times in (met.values(), follows)
+        ]
         rare = sum(1 / network.visitors[[venue]].nnz for venue in shared)
         measured = [
             figure[edge] for figure in (lags.together, lags.follows, lags.shared, lags.rare_shared, lags.mutual)
@@ -54,43 +56,46 @@ def test_signs_of_a_tie_match_their_definitions():
 
 def test_how_a_person_stands_to_a_site_matches_its_definition():
     network = hamlet(checkins=70)
-    habits, been = measure_habits(Training(network)), network.visits.toarray() > 0
+    activity, been = measure_activity(Training(network)), network.visits.toarray() > 0
     rows = list(product(range(network.people - 1), range(network.venues)))
-    outings = Outings.to_venues(network, *np.transpose(rows))
-    measured = habits.ranges(outings) | habits.circles(outings)
+    pairs = PersonSitePairs.to_venues(network, *np.transpose(rows))
+    measured = activity.proximity(pairs) | activity.links_to_visitors(pairs)
     for row, (person, venue) in enumerate(rows):
         places, latest = map(np.array, zip(*dict(checkins_of(network, person)).items(), strict=True))
         km, recency = (
             distances_km(network.points[places], network.points[venue]),
-            np.exp((latest - network.now) / MEMORY),
+            np.exp((latest - network.now) / MEMORY_SECONDS),
         )
         walks = sum((been[visitor] / been[visitor].sum() for visitor in np.flatnonzero(been[:, venue])), been[0] * 0.0)
         literal = {
             "nearest_km": km.min(),
             "within_3km": ((recency + 0.02) / (1 + (km / 3) ** 2) ** 2).sum(),
             "friends_been": been[network.friends[[person]].indices, venue].sum(),
-            "same_haunts": ((recency + 0.1) * walks[places] / been[:, places].sum(axis=0)).sum(),
+            "covisitation": ((recency + 0.1) * walks[places] / been[:, places].sum(axis=0)).sum(),
         }
         assert {name: measured[name][row] for name in literal} == pytest.approx(literal, rel=1e-4, abs=1e-6)
 
 
 @pytest.mark.parametrize("km_away", [0, 50, 65, 3000])
-def test_nearness_of_everyone_is_their_ranges_but_for_a_tenth_of_the_sketchs_floors(km_away):
+def test_proximity_of_everyone_is_exact_but_for_a_tenth_of_the_surrogates_floors(km_away):
     network = city()
-    habits, site = measure_habits(Training(network)), Site.at(network, network.lat[0] + km_away / 111, network.lon[0])
-    exact = habits.ranges(Outings.to_site(site, np.arange(network.people)))
-    for name, values in habits.nearness(site).items():
-        np.testing.assert_allclose(values, exact[name], rtol=1e-6, atol=abs(BY_SITE[name]) / 10)
+    activity, site = (
+        measure_activity(Training(network)),
+        Site.at(network, network.lat[0] + km_away / 111, network.lon[0]),
+    )
+    exact = activity.proximity(PersonSitePairs.to_site(site, np.arange(network.people)))
+    for name, values in activity.proximity_of_everyone(site).items():
+        np.testing.assert_allclose(values, exact[name], rtol=1e-6, atol=abs(PAIR_FLOORS[name]) / 10)
 
 
 def test_each_constrained_input_moves_the_score_one_way():
     model = city_model()
     table = table_at(model, 0)[1][:500]
-    before = model.paces.log_odds(table)
-    for column, group in enumerate(INPUTS.values()):
+    before = model.ensemble.log_odds(table)
+    for column, group in enumerate(FEATURES.values()):
         raised = table.copy()
         raised[:, column] += abs(table[:, column]).mean()
-        assert ((model.paces.log_odds(raised) - before) * group.direction >= -1e-9).all()
+        assert ((model.ensemble.log_odds(raised) - before) * group.direction >= -1e-9).all()
 
 
 def test_the_driver_of_going_out_together_is_highest_for_friends_who_do():
@@ -107,9 +112,9 @@ def test_thin_data_falls_back_and_says_so():
 
 
 def test_trees_that_validate_worse_give_way_to_the_best_simpler_model(monkeypatch):
-    paces = city_model().paces
-    upside_down = tuple(replace(forest, leaf_values=-forest.leaf_values) for forest in paces.forests)
-    monkeypatch.setattr(learned, "_grow", lambda *_: replace(paces, forests=upside_down))
+    ensemble = city_model().ensemble
+    upside_down = tuple(forest._replace(leaf_values=-forest.leaf_values) for forest in ensemble.forests)
+    monkeypatch.setattr(learned, "_grow", lambda *_: replace(ensemble, forests=upside_down))
     model = learned.fit_learned(city_training())
     simpler = [city_model(name) for name in ("locate", "recent-activity", "friend-count")]
     assert "better than the learned model" in model.facts()["Fallback"]
@@ -117,7 +122,7 @@ def test_trees_that_validate_worse_give_way_to_the_best_simpler_model(monkeypatc
 
 
 def test_a_big_network_is_replayed_at_fewer_cuts(monkeypatch):
-    monkeypatch.setattr(lessons, "CHECKIN_BUDGET", 1)
+    monkeypatch.setattr(folds, "CHECKIN_BUDGET", 1)
     assert "after 2 past moments" in learned.fit_learned(city_training(), trees=30).facts()["Learned from"]
 
 
@@ -128,9 +133,9 @@ def test_progress_never_goes_back():
 
 
 def test_chances_with_no_seed_add_up_to_the_next_months_first_visits():
-    past, month = city_training().network, city().where(city().time >= city_cut()).before(city_cut() + HORIZON)
+    past, month = city_training().network, city().where(city().time >= city_cut()).before(city_cut() + HORIZON_SECONDS)
     people, venues = np.nonzero((past.visits.toarray() == 0) & past.active[:, None])
-    chance = city_model().unprompted.chances(Outings.to_venues(past, people, venues))
+    chance = city_model().visit_model.chances(PersonSitePairs.to_venues(past, people, venues))
     came = month.visits.toarray()[people, venues] > 0
     assert 1 / 1.5 < chance.sum() / came.sum() < 1.5
     assert chance[came].mean() > 3 * chance[~came].mean()

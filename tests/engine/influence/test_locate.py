@@ -11,10 +11,10 @@ from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km
 from locpromo.engine.influence import INFLUENCE_MODELS, category_profile
 from locpromo.engine.influence.calibration import mixing_weight
-from locpromo.engine.influence.lags import measure_lags, temporal_correlation
-from locpromo.engine.influence.locate import fit_floor
+from locpromo.engine.influence.edge_statistics import measure_edges, temporal_correlation
+from locpromo.engine.influence.locate import fit_correlation_floor
 from locpromo.engine.influence.location import (
-    ANYWHERE,
+    MIN_DENSITY,
     best_neighbours,
     fit_beta,
     fit_population,
@@ -22,8 +22,8 @@ from locpromo.engine.influence.location import (
     own_bandwidths,
     own_density,
 )
-from locpromo.engine.influence.sites import Outings
-from locpromo.engine.influence.topics import FOLDING_STEPS, fit_tastes, fit_topics
+from locpromo.engine.influence.sites import PersonSitePairs
+from locpromo.engine.influence.topics import FOLDING_STEPS, fit_category_affinity, fit_topics
 from locpromo.engine.network import SECONDS_PER_DAY
 from tests.engine.influence.networks import checkins_of, city_training, hamlet, lags_between, pairs_of_friends
 
@@ -48,16 +48,18 @@ def venues_of(network, person):
 def test_a_persons_density_is_the_mean_of_their_kernels(k, east):
     network = hamlet(checkins=80, east=east)
     people, venues = np.indices((network.people, network.venues)).reshape(2, -1)
-    fast = own_density(network, own_bandwidths(Training(network), k), Outings.to_venues(network, people, venues))
+    fast = own_density(
+        network, own_bandwidths(Training(network), k), PersonSitePairs.to_venues(network, people, venues)
+    )
     slow = [kernel_estimate(network, venues_of(network, p), v, k) for p, v in zip(people, venues, strict=True)]
-    assert fast == pytest.approx(slow, rel=1e-5, abs=ANYWHERE)
+    assert fast == pytest.approx(slow, rel=1e-5, abs=MIN_DENSITY)
 
 
 def test_a_check_in_that_is_left_out_does_not_count():
     network = hamlet()
     mine = venues_of(network, 0)
-    outing = Outings.to_venues(network, [0], mine[:1])
-    fast = own_density(network, own_bandwidths(Training(network), 3), outing, leave_out=True)
+    pair = PersonSitePairs.to_venues(network, [0], mine[:1])
+    fast = own_density(network, own_bandwidths(Training(network), 3), pair, leave_out=True)
     assert fast[0] == pytest.approx(kernel_estimate(network, mine[1:], mine[0], 3, places=mine), rel=1e-5)
 
 
@@ -93,14 +95,14 @@ def test_k_is_the_likeliest_from_2_to_10():
     assert likelihood[best_neighbours(city_training())] == max(likelihood.values())
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_temporal_correlation_comes_from_strictly_later_check_ins_at_the_same_venue(seed):
-    network = hamlet(seed, checkins=90)
+@pytest.mark.parametrize("random_seed", range(3))
+def test_temporal_correlation_comes_from_strictly_later_check_ins_at_the_same_venue(random_seed):
+    network = hamlet(random_seed, checkins=90)
     lags = [lags_between(network, *pair) for pair in pairs_of_friends(network)]
     rate = 1 / np.mean([lag for pair in lags for lag in pair])
     slow = [max(math.exp(-rate * min(pair, default=math.inf)), 0.2) for pair in lags]
-    measured = measure_lags(Training(network))
-    assert measured.mean == pytest.approx(1 / rate / SECONDS_PER_DAY)
+    measured = measure_edges(Training(network))
+    assert measured.mean_lag_days == pytest.approx(1 / rate / SECONDS_PER_DAY)
     assert temporal_correlation(measured, floor=0.2) == pytest.approx(slow, rel=1e-5)
 
 
@@ -111,7 +113,7 @@ def test_a_topic_mix_is_em_with_the_topics_fixed():
     mix = np.full(3, 1 / 3)
     for _ in range(FOLDING_STEPS):
         mix = (1 / 3 + sum(mix * topics[word] / (mix @ topics[word]) for word in words)) / (1 + len(words))
-    assert fit_tastes(network, topics).mixes[2] == pytest.approx(mix, rel=1e-5)
+    assert fit_category_affinity(network, topics).mixes[2] == pytest.approx(mix, rel=1e-5)
 
 
 def test_topics_tell_apart_people_with_different_tastes():
@@ -119,24 +121,26 @@ def test_topics_tell_apart_people_with_different_tastes():
     person = random.integers(60, size=1500)
     venue = 2 * (person % 2) + random.integers(2, size=1500)
     network = hamlet(people=60, checkins=1500, person=person, venue=venue, venue_categories=(range(4), range(4)))
-    tastes = fit_tastes(network, fit_topics(Training(network), 2))
-    lift = tastes.lift(Outings.to_venues(network, [0, 0, 1, 1], [0, 2, 0, 2]))
+    category = fit_category_affinity(network, fit_topics(Training(network), 2))
+    lift = category.score(PersonSitePairs.to_venues(network, [0, 0, 1, 1], [0, 2, 0, 2]))
     assert lift == pytest.approx([2, 0, 0, 2], abs=0.25)
 
 
 def test_the_score_is_equation_1():
     training = Training(network := hamlet(checkins=90))
     model = INFLUENCE_MODELS["locate"].train(training, neighbours=3, topics=3, alpha=0.7)
-    tastes, beta = model.affinity.tastes, model.affinity.location.beta
-    usual_mix = np.mean([tastes.mixes[person] for person in network.person], axis=0)
+    category, beta = model.affinity.category, model.affinity.location.beta
+    usual_mix = np.mean([category.mixes[person] for person in network.person], axis=0)
     for (seed, friend), venue in product(pairs_of_friends(network)[::5], range(network.venues)):
         everyone = kernel_estimate(network, network.venue.tolist(), venue, 3)
         location = beta[friend] * kernel_estimate(network, venues_of(network, friend), venue, 3)
         location += (1 - beta[friend]) * everyone
-        kinds = tastes.topics[network.categories[[venue]].indices]
-        lift = (kinds @ tastes.mixes[friend]).mean() / (kinds @ usual_mix).mean() if len(kinds) else 1
+        kinds = category.topics[network.categories[[venue]].indices]
+        lift = (kinds @ category.mixes[friend]).mean() / (kinds @ usual_mix).mean() if len(kinds) else 1
         least = min(lags_between(network, seed, friend), default=math.inf) / SECONDS_PER_DAY
-        correlation = max(math.exp(-least / measure_lags(training).mean), training.once(fit_floor))
+        correlation = max(
+            math.exp(-least / measure_edges(training).mean_lag_days), training.once(fit_correlation_floor)
+        )
         expected = (0.7 * location + 0.3 * everyone * lift) * correlation
         assert model.score([seed], [friend], [venue])[0][0] == pytest.approx(expected, rel=2e-3)
 

@@ -12,8 +12,8 @@ from locpromo.engine.geo import distances_km, to_points
 from locpromo.engine.influence import INFLUENCE_MODELS
 from locpromo.engine.influence.calibration import mixing_weight
 from locpromo.engine.influence.dmm import pareto_exponent
-from locpromo.engine.influence.gmm import LEAST_VARIANCE, STEPS, flatten
-from locpromo.engine.influence.locate import fit_floor
+from locpromo.engine.influence.gmm import MIN_VARIANCE_KM2, STEPS, flatten
+from locpromo.engine.influence.locate import fit_correlation_floor
 from locpromo.engine.network import SECONDS_PER_DAY
 from tests.engine.influence.networks import checkins_of, hamlet, lags_between, pairs_of_friends
 
@@ -33,12 +33,12 @@ def km(venue, other):
 
 def moves():
     """The length plus 1 of each move, and whether a friend had been where it ends."""
-    found = []
+    listed = []
     for person in range(NETWORK.people):
         theirs = [checkin for friend in NETWORK.friends[[person]].indices for checkin in checkins_of(NETWORK, friend)]
         for (start, _), (end, time) in pairwise(checkins_of(NETWORK, person)):
-            found.append((km(start, end) + 1, any(venue == end and then < time for venue, then in theirs)))
-    return map(np.array, zip(*found, strict=True))
+            listed.append((km(start, end) + 1, any(venue == end and then < time for venue, then in theirs)))
+    return map(np.array, zip(*listed, strict=True))
 
 
 def power_law(friend, venue, exponent):
@@ -71,13 +71,13 @@ def test_flattening_keeps_distance_and_bearing_across_the_antimeridian():
 def test_gmm_is_two_gaussians_fitted_by_em():
     def mixture(person):
         venues = [venue for venue, _ in checkins_of(NETWORK, person)]
-        home = np.bincount(venues).argmax()
+        home = max(venues, key=venues.count)
         places = np.transpose(flatten(NETWORK.points, NETWORK.points[[home] * NETWORK.venues]))
         mine = places[venues]
         far = np.hypot(*mine.T) > np.hypot(*mine.T).mean()
         shares = np.array([~far, far], float)
         for _ in range(STEPS):
-            spreads = [np.cov(mine.T, aweights=share, bias=True) + LEAST_VARIANCE * np.eye(2) for share in shares]
+            spreads = [np.cov(mine.T, aweights=share, bias=True) + MIN_VARIANCE_KM2 * np.eye(2) for share in shares]
             densities = np.array(
                 [
                     share.mean() * multivariate_normal(np.average(mine, 0, share), spread).pdf(places)
@@ -99,7 +99,7 @@ def test_the_simple_baseline_uses_the_friends_counts_and_the_pairs_mean_lag():
         words = np.concatenate([NETWORK.categories[[place]].indices for place in venues])
         alike = np.isin(words, NETWORK.categories[[venue]].indices).mean()
         lag = np.mean(lags_between(NETWORK, seed, friend) or [math.inf])
-        tie = max(math.exp(-lag / usual_lag), TRAINING.once(fit_floor))
+        tie = max(math.exp(-lag / usual_lag), TRAINING.once(fit_correlation_floor))
         return (venues.count(venue) / len(venues) + alike) / 2 * tie
 
     assert_scores("simple", literal)

@@ -119,7 +119,7 @@ def test_contributions_add_up_to_the_differences_in_score(training):
 def test_the_reason_names_what_the_ranker_really_uses(training, feature, words):
     model = LEARNED.train(training)
     forest = model.ranker.forest
-    bare = replace(forest, leaf_values=0 * forest.leaf_values, shifts=0 * forest.shifts)
+    bare = forest._replace(leaf_values=0 * forest.leaf_values, shifts=0 * forest.shifts)
     weights, crossed = np.equal(FEATURES, feature).astype(np.float32), 0 * model.ranker.cross_weights
     single_minded = replace(model, ranker=ranker.Ranker(model.ranker.scaling, weights, crossed, bare))
     reason = recommend_one(single_minded, int(np.diff(model.network.friends.indptr).argmax()), 1)[0].reason

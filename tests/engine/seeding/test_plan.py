@@ -115,7 +115,7 @@ def test_a_seed_is_placed_near_the_site_and_not_at_a_home_far_away():
 
 def test_thin_evidence_is_warned_of(model, site):
     thin = INFLUENCE_MODELS["learned"].train(Training(hamlet(checkins=30)))
-    assert any("rough guesses" in warning for warning in plan_seeds(thin, Site.of(thin.network, 0), 3).warnings)
+    assert any("rough guesses" in warning for warning in plan_seeds(downsample_negatives, Site.of(thin.network, 0), 3).warnings)
     assert plan_seeds(model, site, 20).warnings == []
 
 
@@ -139,7 +139,7 @@ def reasons_given(model, site, monkeypatch, k, **strengths):
 
     monkeypatch.setattr(reasons, "_beyond_typical", fixed)
     said = [seed.reason for seed in plan_seeds(model, site, k).seeds]
-    return [{driver.name for driver, words in reasons.HABITS.items() if words in reason} for reason in said]
+    return [{driver.name for driver, words in reasons.PHRASES.items() if words in reason} for reason in said]
 
 
 def test_like_seeds_get_different_true_reasons_and_the_first_gets_the_strongest(model, site, monkeypatch):
@@ -159,7 +159,7 @@ def test_a_reason_names_what_drove_the_chances(model, site, driver, monkeypatch)
 
     monkeypatch.setattr(type(model), "drivers", only_one)
     reason = plan_seeds(model, site, 1).seeds[0].reason
-    assert [other for other, words in reasons.HABITS.items() if words in reason] == [driver]
+    assert [other for other, words in reasons.PHRASES.items() if words in reason] == [driver]
 
 
 @pytest.mark.parametrize("rank", [0, 20, 200])
@@ -169,7 +169,7 @@ def test_scoring_a_fraction_of_the_edges_loses_under_2_percent_and_claims_within
     with monkeypatch.context() as small:
         small.setattr(graph, "EDGE_BUDGET", model.network.friends.nnz // 5)
         small.setattr(graph, "MAX_SEEDS", 20)
-        small.setattr("locpromo.engine.influence.sketch.CHECKED_EDGES", 200)
+        small.setattr("locpromo.engine.influence.surrogate.CHECKED_EDGES", 200)
         small.setattr(type(model), "chances", lambda *asked: scored.append(len(asked[2])) or chances(*asked))
         pruned = plan_seeds(model, site, 10, pool="everyone")
     real = forecast(model, site, people(pruned)).total
