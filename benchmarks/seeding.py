@@ -35,12 +35,17 @@ def compare(network: Network) -> Iterator[Finding]:
             ours = _followers(graph, seeds.tolist())
             for peer in PEERS:
                 row = partial(Finding, f"{k} seeds, {name}", f"{span(seconds)}, {ours:.4g} followers")
+                speed, followers = f"times as fast as {peer}", f"share of {peer}'s followers"
                 if answer := _within_limits(peer, graph, k):
                     took, theirs = answer[0], _followers(graph, answer[1])
                     share = f", {ours / theirs:.1%} of its followers" if theirs else ""
-                    yield row(f"{peer} {span(took)}, {theirs:.4g} followers", as_fast(seconds, took) + share)
+                    figures = {"seconds": seconds, speed: took / seconds}
+                    figures |= {followers: ours / theirs} if theirs else {}
+                    verdict = as_fast(seconds, took) + share
+                    yield row(f"{peer} {span(took)}, {theirs:.4g} followers", verdict, figures=figures)
                 else:
-                    yield row(f"{peer} needs over {PEER_SECONDS} s or {PEER_GIB} GiB")
+                    stopped = {"seconds": seconds, speed: "past the limit", followers: "past the limit"}
+                    yield row(f"{peer} needs over {PEER_SECONDS} s or {PEER_GIB} GiB", figures=stopped)
 
 
 def _learned(network: Network) -> sp.csr_array:

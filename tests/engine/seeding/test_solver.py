@@ -15,8 +15,8 @@ PEOPLE, EDGES = 7, 11
 
 
 class TinyGraph:
-    def __init__(self, seed, highest):
-        random = np.random.default_rng(seed)
+    def __init__(self, random_seed, highest):
+        random = np.random.default_rng(random_seed)
         pairs = random.permutation(np.argwhere(~np.eye(PEOPLE, dtype=bool)))[:EDGES]
         chance = random.uniform(0, highest, EDGES)
         self.highest = highest
@@ -122,10 +122,10 @@ def test_deep_cascades_match_greedy_on_plain_simulations(each):
     assert spread(sp.csr_array(chance), picks).totals[-1] == pytest.approx(ours, rel=0.03)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("random_seed", range(5))
 @pytest.mark.parametrize("take_up", [0.2, 0.5, 0.8])
-def test_whether_a_hub_takes_up_the_offer_adds_no_noise_to_the_total(take_up, seed):
+def test_whether_a_hub_takes_up_the_offer_adds_no_noise_to_the_total(take_up, random_seed):
     # The hub, 0, all but always comes: by its own offer, or after one of 40 other seeds. Its 3,000 friends then follow.
     others, friends = np.arange(1, 41), np.arange(41, 3041)
     graph = sp.csr_array((np.ones(3040), (np.r_[others, friends * 0], np.r_[others * 0, friends])), shape=(3041, 3041))
-    assert spread(graph, [0, *others], take_up, seed).totals[-1] == pytest.approx(3000, rel=0.006)
+    assert spread(graph, [0, *others], take_up, random_seed).totals[-1] == pytest.approx(3000, rel=0.006)
