@@ -44,8 +44,10 @@ def compare(network: Network) -> Iterator[Finding]:
                     verdict = as_fast(seconds, took) + share
                     yield row(f"{peer} {span(took)}, {theirs:.4g} followers", verdict, figures=figures)
                 else:
-                    stopped = {"seconds": seconds, speed: "past the limit", followers: "past the limit"}
-                    yield row(f"{peer} needs over {PEER_SECONDS} s or {PEER_GIB} GiB", figures=stopped)
+                    stopped: dict[str, float | str] = dict.fromkeys((speed, followers), "past the limit")
+                    yield row(
+                        f"{peer} needs over {PEER_SECONDS} s or {PEER_GIB} GiB", figures=stopped | {"seconds": seconds}
+                    )
 
 
 def _learned(network: Network) -> sp.csr_array:

@@ -115,7 +115,7 @@ def test_a_seed_is_placed_near_the_site_and_not_at_a_home_far_away():
 
 def test_thin_evidence_is_warned_of(model, site):
     thin = INFLUENCE_MODELS["learned"].train(Training(hamlet(checkins=30)))
-    assert any("rough guesses" in warning for warning in plan_seeds(downsample_negatives, Site.of(thin.network, 0), 3).warnings)
+    assert any("rough guesses" in warning for warning in plan_seeds(thin, Site.of(thin.network, 0), 3).warnings)
     assert plan_seeds(model, site, 20).warnings == []
 
 
