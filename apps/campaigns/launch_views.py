@@ -17,10 +17,8 @@ from locpromo.errors import Refusal
 from locpromo.web.forms import cleaned
 from locpromo.web.inputs import checked
 from locpromo.web.pages import SignedInRequest, is_partial, render_page
-from locpromo.web.submissions import answers_repeats
 
 
-@answers_repeats
 def launch_page(request: SignedInRequest, venue: int) -> HttpResponse:
     """Show the launch form, or launch. The query is the planner's, with `plan` for the fingerprint that it showed."""
     place, options = venue_for(request.user, venue), PlanOptions.read(request.GET)

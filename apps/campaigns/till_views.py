@@ -11,12 +11,10 @@ from locpromo.web.addresses import has_public_address
 from locpromo.web.inputs import checked
 from locpromo.web.pages import SignedInRequest
 from locpromo.web.rates import TooOften
-from locpromo.web.submissions import answers_repeats
 
 JUST_REDEEMED = "just redeemed"  # the session's key for the code that the next page shows as redeemed
 
 
-@answers_repeats
 @never_cache
 def till_page(request: SignedInRequest) -> HttpResponse:
     """Redeem a typed code at once, or undo that. A scanned code comes in the address, and waits for a tap."""

@@ -1,15 +1,15 @@
-"""A form that is sent twice is acted on once.
+"""A form that is sent twice before its result is seen is acted on once.
 
-Django masks the CSRF token afresh for each page, so equal bodies come from one showing of one form: a double click,
-a retry after a lost reply, or Back. The repeat waits for the first, and is sent to its result. Receipts are kept in
-Redis. While that is down, each action's own rules are all that is left.
+A page's script sends a `form_id` that changes whenever the page is shown. So equal bodies are a double click, or a retry
+after a lost reply. The repeat waits for the first, and is sent to its result. Receipts are kept in Redis. While that is
+down, and after Back, each action's own rules keep it from being done twice.
 """
 
 import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from django.contrib import messages
 from django.core.cache import cache
@@ -21,21 +21,13 @@ from redis import RedisError
 from locpromo.web.pages import is_partial
 from locpromo.web.refusals import refuse
 
-View = TypeVar("View", bound=Callable[..., Any])
-
-TOKEN_FIELDS = {"csrfmiddlewaretoken", "form_id"}  # static/js/forms.js sends the first as the second
+ID_FIELDS = {"form_id", "csrfmiddlewaretoken"}  # with no script, the token stands in: it is masked afresh for each page
 UNDER_WAY = "under way"
 UNDER_WAY_SECONDS = 60  # after which the first one's process is taken to have died
-RECEIPT_SECONDS = 3600
+RECEIPT_SECONDS = 600
 SECRET_SECONDS = 60
 WAIT_SECONDS = 10
-REPEATED = "That had been sent already, so it was not done again. To do it afresh, reload its page first."
-
-
-def answers_repeats(view: View) -> View:
-    """Mark a view that recognises a repeat by itself, and has better words for it."""
-    view.answers_repeats = True  # type: ignore[attr-defined]
-    return view
+REPEATED = "That got through the first time, so it was not done again."
 
 
 def show_secret(request: HttpRequest, caption: str, secret: str) -> None:
@@ -48,7 +40,7 @@ class SubmissionMiddleware(MiddlewareMixin):
     """Lets the first submission of a form through, and sends its repeats to that one's result."""
 
     def process_view(self, request: Any, view: Callable[..., Any], *args: Any) -> HttpResponse | None:
-        if getattr(view, "answers_repeats", False) or not _is_form_submission(request, view):
+        if not _is_form_submission(request, view):
             return None
         key, deadline = _key(request), time.monotonic() + WAIT_SECONDS
         with suppress(RedisError):
@@ -75,7 +67,7 @@ class SubmissionMiddleware(MiddlewareMixin):
 def _is_form_submission(request: HttpRequest, view: Callable[..., Any]) -> bool:
     if request.method != "POST" or is_partial(request) or getattr(view, "csrf_exempt", False):
         return False
-    return request.user.is_authenticated and bool(TOKEN_FIELDS & request.POST.keys())
+    return request.user.is_authenticated and bool(ID_FIELDS & request.POST.keys())
 
 
 def _key(request: HttpRequest) -> str:

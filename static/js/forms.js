@@ -8,13 +8,10 @@ const NO_ANSWER = {
 };
 let hasUnsentInput = false;
 
-// What tells the server that a form is sent again. Back may fetch the page afresh, so the history keeps it.
-function formId(token) {
-  const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-  const id = (cameBack && history.state?.formId) || token;
-  history.replaceState({ ...history.state, formId: id }, "");
-  return id;
-}
+// What tells the server that a form is sent again. It lasts while the user stays on the page, with the same files.
+let formId = Math.random();
+addEventListener("pageshow", () => (formId = Math.random()));
+document.addEventListener("change", ({ target }) => target.type === "file" && (formId = Math.random()));
 
 /** The headers and the body with which a form is sent. */
 export function submission(form, submitter) {
@@ -24,7 +21,7 @@ export function submission(form, submitter) {
   const cookie = document.cookie.match(/(?:^|; )csrftoken=(\w+)/);
   if (cookie && body.has("csrfmiddlewaretoken")) {
     headers["X-CSRFToken"] = cookie[1];
-    body.set("form_id", formId(body.get("csrfmiddlewaretoken")));
+    body.set("form_id", formId);
     body.delete("csrfmiddlewaretoken");
   }
   return { headers, body };
@@ -45,6 +42,7 @@ function replaceMain(html) {
   const main = new DOMParser().parseFromString(html, "text/html").querySelector("main");
   if (!main) return false;
   document.querySelector("main").replaceWith(main);
+  formId = Math.random();
   htmx.process(main);
   document.dispatchEvent(new Event("content:replaced"));
   main.querySelector("[role=alert]:not([hidden])")?.scrollIntoView({ block: "nearest" });

@@ -74,3 +74,21 @@ document.addEventListener("htmx:before:settle", ({ target }) => {
     if (checked !== undefined) field.checked = checked;
   }
 });
+
+// A link in a part that is being replaced would lead to what the user has just changed, so it waits for its successor.
+let awaited = null;
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  const part = link?.closest(".htmx-request[id]");
+  if (!part || isPoll(part) || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  awaited = { link, part };
+});
+document.addEventListener("fragment:failed", () => (awaited = null));
+document.addEventListener("htmx:after:swap", () => {
+  if (!awaited) return;
+  const { link, part } = awaited;
+  const successor = [...part.querySelectorAll("a[href]")].find((each) => each.pathname === link.pathname);
+  if (successor) location.assign(successor.href);
+  awaited = null;
+});

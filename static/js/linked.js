@@ -42,7 +42,11 @@ export function link(map, list, { obstacles = [], shapeOf, onChange } = {}) {
     const marker = markers[index];
     popup.remove().setDOMContent(rows[index].querySelector(".about").cloneNode(true));
     popup.setLngLat(map.unproject(map.project(marker.getLngLat()).add(marker.getOffset()))).addTo(map);
-    if (!map.getBounds().contains(marker.getLngLat())) map.easeTo({ center: marker.getLngLat() });
+    // On a narrow map, a popup fits only beside a marker that is near the middle.
+    const [box, frame] = [popup.getElement(), map.getContainer()].map((each) => each.getBoundingClientRect());
+    if (box.left < frame.left || box.right > frame.right || box.top < frame.top || box.bottom > frame.bottom) {
+      map.easeTo({ center: marker.getLngLat() });
+    }
     light((chosen = index));
   }
 

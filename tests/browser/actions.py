@@ -46,7 +46,7 @@ class Action:
     stale_says: str = ""  # a pattern, for a tab that was opened before it was done. Else `says`
     typed: dict[str, str] = field(default_factory=dict)  # by the field's name
     files: list[dict] = field(default_factory=list)
-    may_be_asked_afresh: bool = False  # from another tab it is a new request, as a second export is
+    makes_another: bool = False  # once its result has been seen, asking again is a new request, as for a new link
 
 
 def posts_to(route):
@@ -170,7 +170,7 @@ def change_role(world):
 def make_new_link(world):
     new_link = f"{form_for(f'/accounts/{account(world).pk}/')} {button('New link')}"
     effects = logged("password", world.admin)
-    return Action(world.admin, "/accounts/", new_link, effects, "/password/", may_be_asked_afresh=True)
+    return Action(world.admin, "/accounts/", new_link, effects, "/password/", makes_another=True)
 
 
 @posts_to("venues:ask")
@@ -213,7 +213,7 @@ def decline_request(world):
 def launch(world):
     page = f"/venues/{world.venue.pk}/launch/?k=4&plan={fingerprint(planned(world, k=4))}"
     effects, typed = logged("campaign", world.owner), {"offer": "A bun", "cap": "7"}
-    return Action(world.owner, page, button("Launch"), effects, "Already launched.*See the campaign", typed=typed)
+    return Action(world.owner, page, button("Launch"), effects, "A bun", "Already launched.*See the campaign", typed)
 
 
 @posts_to("campaigns:end")
@@ -226,14 +226,21 @@ def end_campaign(world):
 def redeem(world):
     campaign = launched(world)
     used, typed = campaign.codes.exclude(redeemed_at=None).count, {"code": str(campaign.codes.first())}
-    return Action(world.owner, "/redeem/", button("Redeem"), used, "already redeemed", typed=typed)
+    return Action(world.owner, "/redeem/", button("Redeem"), used, r"Redeemed\s+A free bun", "already redeemed", typed)
 
 
 @posts_to("campaigns:till")
 def undo_redemption(world):
     code = till.redeem(code=launched(world).codes.first(), user=world.owner)
     undo = f'button[aria-label="Undo {code}"]'
-    return Action(world.owner, "/redeem/", undo, logged("campaign", world.owner), "undone already.*can be used again")
+    return Action(
+        world.owner,
+        "/redeem/",
+        undo,
+        logged("campaign", world.owner),
+        "not done again",
+        "undone already.*can be used again",
+    )
 
 
 @posts_to("campaigns:shared")
@@ -279,7 +286,7 @@ def discard_upload(world):
 def export_dataset(world):
     dataset = small_dataset(world)
     page, exports = dataset.get_absolute_url(), dataset.jobs.filter(kind=export.name).count
-    return Action(world.admin, page, button("Export"), exports, f"Export {dataset}", may_be_asked_afresh=True)
+    return Action(world.admin, page, button("Export"), exports, f"Export {dataset}")
 
 
 @posts_to("datasets:delete")
@@ -293,7 +300,7 @@ def delete_dataset(world):
 @posts_to("training:train")
 def train(world):
     page, effects = f"/datasets/{small_dataset(world)}/models/", logged("training", world.admin)
-    return Action(world.admin, page, button("Train"), effects, f"Train {world.name}|is live", may_be_asked_afresh=True)
+    return Action(world.admin, page, button("Train"), effects, f"Train {world.name}|is live")
 
 
 @posts_to("training:go-live")
@@ -307,17 +314,13 @@ def roll_back(world):
 def evaluate(world):
     dataset = small_dataset(world)
     page, effects = f"/datasets/{dataset}/lab/new/", logged("job", world.admin)
-    return Action(
-        world.admin, page, button("Run"), effects, r"Evaluation \d+", "", {"seed": "7"}, may_be_asked_afresh=True
-    )
+    return Action(world.admin, page, button("Run"), effects, r"Evaluation \d+", "", {"seed": "7"})
 
 
 @posts_to("recommendations:everyone")
 def list_for_everyone(world):
     page, lists = f"/datasets/{world.dataset}/people/", world.dataset.jobs.filter(kind__startswith="recommendations.")
-    return Action(
-        world.admin, page, button("Lists for everyone"), lists.count, "Recommend to all", may_be_asked_afresh=True
-    )
+    return Action(world.admin, page, button("Lists for everyone"), lists.count, "Recommend to all")
 
 
 @posts_to("jobs:cancel")
@@ -338,7 +341,7 @@ def set_a_schedule(world):
 def run_schedule_now(world):
     page = set_schedule(dataset=small_dataset(world)).get_absolute_url()
     runs = Job.objects.filter(dataset__name=world.name, kind__startswith="schedules.").count
-    return Action(world.admin, page, button("Run now"), runs, "Queued|Running|Went live", may_be_asked_afresh=True)
+    return Action(world.admin, page, button("Run now"), runs, "Queued|Running|Went live", makes_another=True)
 
 
 @posts_to("schedules:pause")

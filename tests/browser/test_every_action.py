@@ -111,11 +111,12 @@ def test_an_action_ends_in_one_effect_true_words_and_nothing_typed_lost(action_n
             tab.fill()
             tab.press()
         expect(tab.page.get_by_role("link", name="Go to the start")).to_have_count(0)
-    assert action.effects() == 1
+    assert action.effects() in ((1, 2) if action.makes_another else (1,))
 
+    done = action.effects()
     stale.press()
     stale.expect_words(action.stale_says or action.says)
-    assert action.effects() == 1 or (action.may_be_asked_afresh and action.effects() == 2)
+    assert action.effects() in ((done, done + 1) if action.makes_another else (1,))
 
 
 def test_every_route_that_takes_a_form_has_an_action(things, visit, cast):

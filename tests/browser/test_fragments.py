@@ -3,6 +3,7 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
+from apps.accounts.services import add_user
 from apps.datasets import uploads
 
 
@@ -54,3 +55,28 @@ def test_a_late_reply_keeps_what_was_typed_meanwhile(open_as, cast, name):
     held[0].continue_()
     expect(page.get_by_role("group", name="How it will be read")).to_contain_text("2024-03-02 08:00:00")
     expect(page.get_by_label("Encoding")).to_have_value("cp12")
+
+
+def test_a_link_waits_for_the_change_that_is_loading(open_as, cast, cafe):
+    page, held = open_as(cast.owner, maps=False), []
+    page.goto(f"{cafe.get_absolute_url()}?k=12")
+    expect(page.locator(".seed")).to_have_count(12)
+    page.route("**/plan/*", lambda route: held.append(route), times=1)
+    page.locator("#k").fill("5")
+    with page.expect_request("**/plan/*"):
+        page.get_by_role("link", name="Launch this plan").click()
+    held[0].continue_()
+    expect(page.get_by_role("heading", name="The 5 people in this plan")).to_be_visible()
+
+
+def test_what_was_undone_can_be_done_again_after_back(open_as, town, name):
+    owner = add_user(username=name, role="owner")
+    page = open_as(owner, maps=False)
+    page.goto(f"/directory/{town}/")
+    page.get_by_role("button", name="This is mine").first.click()
+    page.get_by_role("button", name="Withdraw").click()
+    expect(page.get_by_text("Start with your venue")).to_be_visible()
+    page.go_back()
+    page.get_by_role("button", name="This is mine").first.click()
+    expect(page.get_by_role("button", name="Withdraw")).to_be_visible()
+    assert owner.claims.count() == 1
