@@ -10,6 +10,7 @@ from locpromo.runtime import outages, paths, servers
 
 
 def set_up_django() -> None:
+    """Load Django with the product's settings."""
     import django
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "locpromo.settings")
@@ -17,7 +18,7 @@ def set_up_django() -> None:
 
 
 def require_known(migrations: Iterable[Sequence[str]], of: str) -> None:
-    """Older code must not touch data that newer code has migrated."""
+    """Refuse data with migrations that this code lacks, since older code must not touch what newer code migrated."""
     from django.apps import apps
     from django.db.migrations.loader import MigrationLoader
 
@@ -28,6 +29,7 @@ def require_known(migrations: Iterable[Sequence[str]], of: str) -> None:
 
 
 def is_migrated() -> bool:
+    """Say whether the database has every migration. One from a newer release is refused."""
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
@@ -38,7 +40,7 @@ def is_migrated() -> bool:
 
 
 def migrate() -> None:
-    """Apply what is missing. Two processes may start at once, so they take turns."""
+    """Apply the migrations that are missing. Two processes may start at once, so they take turns."""
     from django.core.management import call_command
 
     from locpromo import locks
@@ -49,13 +51,14 @@ def migrate() -> None:
 
 
 def require_restored() -> None:
+    """Refuse to go on after a restore that was interrupted."""
     if paths.restore_marker().exists():
         raise Refusal("A restore was interrupted. Run `locpromo restore FILE --overwrite` again.")
 
 
 @contextmanager
 def connected() -> Iterator[None]:
-    """Django and its database as it stands, for the length of one command."""
+    """Provide Django and its database as it stands, for the length of one command."""
     from django.db import connections
 
     try:
@@ -75,7 +78,7 @@ def connected() -> Iterator[None]:
 
 @contextmanager
 def ready() -> Iterator[None]:
-    """Django on a migrated database. With no `up` running, nothing else would clear up after a killed command."""
+    """Provide Django on a migrated database, and first clear up after any command that was killed."""
     require_restored()
     with connected():
         migrate()
@@ -88,6 +91,7 @@ def ready() -> Iterator[None]:
 
 
 def manage(argv: list[str]) -> None:
+    """Run a Django management command, with the servers running."""
     from django.core.management import execute_from_command_line
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "locpromo.settings")

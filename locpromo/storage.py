@@ -21,7 +21,7 @@ UPLOAD_SECONDS = 3600  # Django does not lock the files of an upload, but keeps 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A private folder on the home's disk, so that its files can be moved into place without a copy."""
+    """Provide a private folder on the home's disk, so that its files can be moved into place without a copy."""
     with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder, _locked(Path(folder), wait=True):
         try:
             yield Path(folder)
@@ -40,6 +40,7 @@ class ScratchFile(File):
 
 
 def is_local() -> bool:
+    """Say whether files are stored on this machine's disk, and not in a bucket."""
     return isinstance(default_storage, FileSystemStorage)
 
 
@@ -55,7 +56,7 @@ def put_folder(folder: Path, key: str) -> None:
 
 
 def local_folder(key: str) -> Path:
-    """The stored folder on this machine's disk. Stored folders never change, so one download serves for good."""
+    """Return a stored folder's path on this machine. Stored folders never change, so one download serves for good."""
     if is_local():
         return Path(default_storage.path(key))
     copy = _copy_of(key)
@@ -73,7 +74,7 @@ def local_folder(key: str) -> Path:
 
 
 def listing(key: str, source: Storage = default_storage) -> tuple[list[str], list[str]]:
-    """The names of the folders and of the files in a folder, which need not exist."""
+    """List the names of the folders and of the files in a folder, which need not exist."""
     try:
         return source.listdir(key)
     except FileNotFoundError:
@@ -81,7 +82,7 @@ def listing(key: str, source: Storage = default_storage) -> tuple[list[str], lis
 
 
 def files_under(key: str = "", source: Storage = default_storage) -> Iterator[str]:
-    """The keys of all files in and below a folder."""
+    """Yield the keys of all files in and below a folder."""
     folders, files = listing(key, source)
     prefix = key and f"{key}/"
     yield from (prefix + name for name in files)
@@ -90,6 +91,7 @@ def files_under(key: str = "", source: Storage = default_storage) -> Iterator[st
 
 
 def delete_folder(key: str) -> None:
+    """Delete a stored folder, and this machine's copy of it."""
     for name in listing(key)[1]:
         default_storage.delete(f"{key}/{name}")
     default_storage.delete(key)
@@ -103,6 +105,7 @@ def abort_unfinished_uploads() -> None:
 
 
 def drop_copy(key: str) -> None:
+    """Delete this machine's copy of a folder in the bucket."""
     shutil.rmtree(_copy_of(key), ignore_errors=True)
 
 

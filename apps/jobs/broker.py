@@ -4,6 +4,7 @@ import logging
 from functools import cache
 
 import redis
+from django.conf import settings
 from kombu.exceptions import OperationalError
 
 from locpromo.runtime import servers
@@ -16,7 +17,7 @@ PRESENT_SECONDS = 10
 
 def ping() -> None:
     """Raise `RedisError` at once if the broker is down, where Celery would keep trying for seconds."""
-    _client().ping()
+    client().ping()
 
 
 def send(job_id: int, queue: str) -> None:
@@ -32,26 +33,27 @@ def send(job_id: int, queue: str) -> None:
 
 def queue_length(queue: str) -> int:
     """Count the messages that wait in a queue."""
-    return _client().llen(queue)
+    return client().llen(queue)
 
 
 def announce_worker(worker: str) -> None:
     """Record that a long worker is alive. It listens on a queue of its own name, for subtasks."""
-    _client().zadd(LONG_WORKERS_KEY, {worker: _now()})
+    client().zadd(LONG_WORKERS_KEY, {worker: client().time()[0]})
 
 
 def present_workers() -> list[str]:
     """List the long workers that have announced themselves lately."""
-    now = _now()
-    _client().zremrangebyscore(LONG_WORKERS_KEY, 0, now - PRESENT_SECONDS)
-    _client().zremrangebyscore(LONG_WORKERS_KEY, now + PRESENT_SECONDS, "+inf")  # from before the clock was put back
-    return _client().zrange(LONG_WORKERS_KEY, 0, -1)  # type: ignore[return-value]
+    now = client().time()[0]
+    client().zremrangebyscore(LONG_WORKERS_KEY, 0, now - PRESENT_SECONDS)
+    client().zremrangebyscore(LONG_WORKERS_KEY, now + PRESENT_SECONDS, "+inf")  # from before the clock was put back
+    return client().zrange(LONG_WORKERS_KEY, 0, -1)  # type: ignore[return-value]
 
 
-def _now() -> int:
-    return _client().time()[0]
+def client() -> redis.Redis:
+    """Return the Redis client that all threads share, so that it is connected already when no descriptor is left."""
+    return _connect(settings.CACHES["default"]["LOCATION"])
 
 
 @cache
-def _client() -> redis.Redis:
-    return redis.from_url(servers.redis_url(), decode_responses=True, socket_timeout=servers.CONNECT_SECONDS)
+def _connect(url: str) -> redis.Redis:
+    return redis.from_url(url, decode_responses=True, socket_timeout=servers.CONNECT_SECONDS)

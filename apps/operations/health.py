@@ -7,17 +7,17 @@ import resource
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 
 import psutil
 import redis
 from django.conf import settings
 from django.db import Error
 
+from apps.jobs import broker
 from apps.jobs.models import Queue
 from apps.operations.periodic import run_periodically
 from apps.training import readiness
-from locpromo.runtime import outages, servers
+from locpromo.runtime import outages
 
 HEARTBEAT_SECONDS = 2
 SCHEDULER = "scheduler"
@@ -62,7 +62,7 @@ def start_heartbeat(process: str) -> None:
     """Say every few seconds, for as long as this process lives, that it does."""
 
     def heartbeat() -> None:
-        _redis().set(_heartbeat_key(process), "up", ex=SILENCE_SECONDS)
+        broker.client().set(_heartbeat_key(process), "up", ex=SILENCE_SECONDS)
         report_trouble()
 
     run_periodically(heartbeat, HEARTBEAT_SECONDS)
@@ -78,17 +78,17 @@ def note_failed_request(outage: str | None) -> None:
 def report_trouble() -> None:
     """Tell the other processes of this one's failed request, and if it is running out of descriptors."""
     for cause in list(_unreported):
-        _redis().set(FAILED_REQUEST, cause, ex=settings.JOB_TIMEOUT)
+        broker.client().set(FAILED_REQUEST, cause, ex=settings.JOB_TIMEOUT)
         _unreported.clear()
     if _is_short_of_descriptors():
-        _redis().set(SHORT_OF_DESCRIPTORS, outages.NO_DESCRIPTOR_LEFT, ex=SILENCE_SECONDS)
+        broker.client().set(SHORT_OF_DESCRIPTORS, outages.NO_DESCRIPTOR_LEFT, ex=SILENCE_SECONDS)
 
 
 def note_task_done(task: str) -> None:
     """Record that a periodic task has just succeeded."""
     if task in settings.HOUSEKEEPING_SECONDS:
         with suppress(redis.RedisError):
-            _redis().hset(HOUSEKEEPING, task, str(_redis().time()[0]))
+            broker.client().hset(HOUSEKEEPING, task, str(broker.client().time()[0]))
 
 
 def _request_problems() -> list[str]:
@@ -102,11 +102,11 @@ def _request_problems() -> list[str]:
 
 def _housekeeping_problems() -> list[str]:
     """Name the periodic tasks that have missed two turns."""
-    now, overdue = _redis().time()[0], []
-    done_at = {task: int(seconds) for task, seconds in _redis().hgetall(HOUSEKEEPING).items()}
+    now, overdue = broker.client().time()[0], []
+    done_at = {task: int(seconds) for task, seconds in broker.client().hgetall(HOUSEKEEPING).items()}
     for task, period in settings.HOUSEKEEPING_SECONDS.items():
         if task not in done_at or done_at[task] > now + 1:  # Redis is new, or its clock was put back
-            _redis().hset(HOUSEKEEPING, task, str(now))
+            broker.client().hset(HOUSEKEEPING, task, str(now))
         elif now - done_at[task] > 2 * period + settings.JOB_TIMEOUT / 2:
             overdue.append(task.rpartition(".")[2].replace("_", " "))
     if not overdue:
@@ -124,7 +124,7 @@ def _is_short_of_descriptors() -> bool:
 
 def _recent(key: str, seconds: int) -> str | None:
     """Read a key that was set to last `seconds`. One with longer to go is from before the clock went back."""
-    pipeline = _redis().pipeline()
+    pipeline = broker.client().pipeline()
     pipeline.get(key)
     pipeline.ttl(key)
     value, left = pipeline.execute()
@@ -133,13 +133,3 @@ def _recent(key: str, seconds: int) -> str | None:
 
 def _heartbeat_key(process: str) -> str:
     return "locpromo:pulse:" + process.replace(" ", "-")
-
-
-def _redis() -> redis.Redis:
-    return _client(settings.CACHES["default"]["LOCATION"])
-
-
-@cache
-def _client(url: str) -> redis.Redis:
-    """Share one client among all threads, so that it is connected already when no descriptor is left."""
-    return redis.from_url(url, decode_responses=True, socket_timeout=servers.CONNECT_SECONDS)

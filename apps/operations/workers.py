@@ -33,7 +33,7 @@ def run_worker(queue: Queue) -> None:
         options += ["--pool", "threads", "--concurrency", str(QUICK_JOBS_AT_ONCE), "--prefetch-multiplier", "0"]
     else:
         # So that training never slows a page or a plan. Not before a task, or `up` would wait for a starved start.
-        task_prerun.connect(lambda **_: tuning.give_way(), weak=False)
+        task_prerun.connect(lambda **_: tuning.lower_priority(), weak=False)
         options += ["--concurrency", str(LONG_JOBS_AT_ONCE), "--max-memory-per-child", str(2**20)]
     _run_celery("worker", *options)
 

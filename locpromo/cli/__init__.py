@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from locpromo.cli import accounts, answers, backup, data, models, people, running, scheduling, terminal
+from locpromo.cli import accounts, answers, backup, data, people, schedules, server, terminal, training
 from locpromo.errors import Refusal
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (running, data, models, answers, people, scheduling, backup):
+for group in (server, data, training, answers, people, schedules, backup):
     app.add_typer(group.app)
 app.add_typer(accounts.app, name="user", rich_help_panel="Running")
 
@@ -46,6 +46,7 @@ def _options(
 
 
 def main() -> None:
+    """Run the command, and turn a refusal into its message and exit status 1."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # kernels use the cores; idle BLAS threads would spin on them
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a name that the terminal cannot spell
     try:

@@ -28,9 +28,9 @@ def restore(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace all that is stored here.")] = False,
 ) -> None:
     """Bring back a backup, while locpromo is stopped."""
-    from locpromo.runtime.supervisor import home_to_oneself
+    from locpromo.runtime.supervisor import exclusive_home
 
-    with home_to_oneself(), bootstrap.connected():
+    with exclusive_home(), bootstrap.connected():
         from apps.operations.backup.restore import restore as restore_backup
 
         with terminal.progress_bar() as progress:

@@ -38,16 +38,18 @@ SetOption = Annotated[
 
 
 def say(*lines: str) -> None:
+    """Print messages to standard error."""
     for line in lines:
         print(re.sub(CONTROL_CHARACTERS, " ", line), file=sys.stderr)
 
 
 def given(**options: Any) -> dict[str, Any]:
+    """Keep the options that the user gave."""
     return {name: value for name, value in options.items() if value is not None}
 
 
 def assignments(texts: list[str] | None, example: str) -> dict[str, dict[str, str]]:
-    """Options of the form GROUP.NAME=VALUE, by group and name."""
+    """Read options of the form GROUP.NAME=VALUE, by group and name."""
     values: dict[str, dict[str, str]] = {}
     for text in texts or []:
         target, equals, value = text.partition("=")
@@ -59,6 +61,7 @@ def assignments(texts: list[str] | None, example: str) -> dict[str, dict[str, st
 
 
 def parameters(texts: list[str] | None) -> dict[str, dict[str, float]]:
+    """Read the `--set` options as numbers, by model and name."""
     given = assignments(texts, "--set lore.decay=0.1")
     try:
         return {model: {name: float(value) for name, value in values.items()} for model, values in given.items()}
@@ -68,6 +71,7 @@ def parameters(texts: list[str] | None) -> dict[str, dict[str, float]]:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
+    """Draw a progress bar for the length of a block, if standard error is a terminal."""
     if not sys.stderr.isatty():
         yield silent
         return
@@ -123,6 +127,7 @@ def rebuild_models() -> None:
 
 
 def show(frame: "pl.DataFrame", form: Format) -> None:
+    """Print a table to standard output."""
     if form == Format.CSV:
         sys.stdout.buffer.write(frame.write_csv().encode())
     elif form == Format.JSON:
@@ -130,6 +135,13 @@ def show(frame: "pl.DataFrame", form: Format) -> None:
     else:
         print(_aligned(frame))
     sys.stdout.flush()
+
+
+def show_rows(rows: list[Any], columns: list[str], form: Format) -> None:
+    """Print rows of values under these columns' names."""
+    import polars as pl
+
+    show(pl.DataFrame(rows, columns, orient="row"), form)
 
 
 def _aligned(frame: "pl.DataFrame") -> str:

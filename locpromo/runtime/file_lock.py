@@ -21,12 +21,15 @@ class FileLock:
         self.file.close()
 
     def share(self) -> None:
+        """Wait for the lock, and share it with others who do."""
         fcntl.flock(self.file, fcntl.LOCK_SH)
 
     def take(self) -> None:
+        """Wait for the lock, and hold it alone."""
         fcntl.flock(self.file, fcntl.LOCK_EX)
 
     def try_to_take(self) -> bool:
+        """Take the lock if nobody holds it, and say whether it was taken."""
         try:
             fcntl.flock(self.file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -11,11 +11,12 @@ MAX_BYTES = 5_000_000
 
 
 def path(name: str) -> Path:
+    """Name a service's log file."""
     return paths.folder("logs") / f"{name}.log"
 
 
 def open_for(name: str) -> BinaryIO:
-    """The file for a service's output. Unlike a pipe, it keeps working when the process that started it has gone."""
+    """Open a service's log to append. Unlike a pipe, it keeps working when the process that started it has gone."""
     trim(name)
     return path(name).open("ab")
 
@@ -31,7 +32,7 @@ def trim(name: str) -> None:
 
 
 def quote(name: str) -> str:
-    """The last lines of a log, for the message that reports a failure."""
+    """Return the last lines of a log, for the message that reports a failure."""
     lines = _last_bytes(path(name), 4000).decode(errors="replace").strip().splitlines()[-12:]
     return "\n    ".join([f"The end of {path(name)}:", *lines])
 

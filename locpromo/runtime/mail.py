@@ -50,7 +50,7 @@ def settings_for(address: str) -> dict[str, Any]:
 
 
 def _begins_with_tls(url: SplitResult, port: int) -> bool:
-    """Providers use "SSL", "TLS" and "smtps" for either kind, so a well-known port outranks the scheme."""
+    """Say whether to use implicit TLS. Providers say "SSL" or "TLS" for either kind, so a well-known port decides."""
     if port in IMPLICIT_TLS_PORTS + STARTTLS_PORTS:
         return port in IMPLICIT_TLS_PORTS
     return _switch(url, "ssl") or DEFAULT_PORTS[url.scheme] == 465

@@ -11,7 +11,7 @@ from locpromo.runtime import programs
 
 
 def geo_libraries() -> tuple[str, str]:
-    """GDAL_LIBRARY_PATH and GEOS_LIBRARY_PATH for GeoDjango: the copies in the pyogrio and shapely wheels."""
+    """Find GDAL and GEOS for GeoDjango: the copies in the pyogrio and shapely wheels."""
     pyogrio = _package_folder("pyogrio")
     # Any data files that the environment names belong to another version of these libraries.
     os.environ["GDAL_DATA"] = str(pyogrio / "gdal_data")
@@ -40,10 +40,10 @@ def _package_folder(name: str) -> Path:
 
 def _bundled(package: Path, library: str) -> str:
     folder = package / ".dylibs" if sys.platform == "darwin" else package.with_suffix(".libs")
-    found = next(folder.glob(f"{library}[-.]*"), None)
-    if found is None:
+    path = next(folder.glob(f"{library}[-.]*"), None)
+    if path is None:
         raise Refusal(
             f"This build of {package.name} does not include {library}. "
             f"Install its wheel: pip install --force-reinstall --only-binary :all: {package.name}"
         )
-    return str(found)
+    return str(path)

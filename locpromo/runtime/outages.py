@@ -19,7 +19,7 @@ CONNECTION_LIMITS = re.compile("too many (clients|connections)|remaining connect
 
 
 def explain(error: BaseException) -> str | None:
-    """The outage behind an error, in plain words, if there is one."""
+    """Name the outage behind an error in plain words, or return None if there is none."""
     import psycopg
 
     causes = list(_causes(error))

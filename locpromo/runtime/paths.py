@@ -18,13 +18,13 @@ FIT_FOR_SOCKETS = re.compile(r"[A-Za-z0-9/._-]{1,85}")
 
 
 def home() -> Path:
-    """The folder that holds all state."""
+    """Return the folder that holds all state, and make it if need be."""
     chosen = os.environ.get("LOCPROMO_HOME") or platformdirs.user_data_dir("locpromo")
     return _private(Path(chosen).expanduser().resolve())
 
 
 def folder(name: str) -> Path:
-    """A private folder in the home."""
+    """Return a private folder in the home, and make it if need be."""
     return _private(home() / name)
 
 
@@ -41,7 +41,7 @@ def _private(path: Path) -> Path:
 
 
 def cache() -> Path:
-    """The folder for downloads, which all of a user's homes share."""
+    """Name the folder for downloads, which all of a user's homes share."""
     if os.geteuid() == 0:
         # PostgreSQL then runs as another user, who could not reach its programs in root's own cache.
         return Path("/var/cache/locpromo")
@@ -49,7 +49,7 @@ def cache() -> Path:
 
 
 def secret_key() -> str:
-    """The home's own secret, generated on first use."""
+    """Read the home's own secret, which is generated on first use."""
     path = home() / "secret_key"
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
@@ -63,7 +63,7 @@ def secret_key() -> str:
 
 
 def old_secret_keys() -> list[str]:
-    """Those that a restore has replaced or brought along. People may have been erased under them."""
+    """Read the keys that a restore has replaced or brought along. People may have been erased under them."""
     path = home() / "old_secret_keys"
     return path.read_text().splitlines() if path.exists() else []
 
@@ -78,12 +78,12 @@ def write_privately(path: Path, text: str) -> None:
 
 
 def restore_marker() -> Path:
-    """It exists from a restore's first change until its last."""
+    """Name the file that exists from a restore's first change until its last."""
     return home() / "restoring"
 
 
 def short_name(target: Path) -> Path:
-    """The name under which clients reach the sockets in a folder: its own if that will do, or else a link's."""
+    """Name the path by which clients reach the sockets in a folder: its own if that will do, or else a link's."""
     if FIT_FOR_SOCKETS.fullmatch(str(target)):
         return target
     # Not TMPDIR, which can be just as long.

@@ -78,17 +78,17 @@ class Postgres(PrivateServer):
         record = self.folder / "PG_VERSION"
         if not record.exists():
             raise Refusal(f"{self.folder} is not a PostgreSQL database. Move it away, or choose another LOCPROMO_HOME.")
-        found = record.read_text().strip()
-        if found != programs.POSTGRES_MAJOR:
+        major = record.read_text().strip()
+        if major != programs.POSTGRES_MAJOR:
             raise Refusal(
-                f"The database in {self.folder} is from PostgreSQL {found}, and this version of locpromo runs "
+                f"The database in {self.folder} is from PostgreSQL {major}, and this version of locpromo runs "
                 f"PostgreSQL {programs.POSTGRES_MAJOR}. It has not been touched. Back it up with the version of "
                 "locpromo that made it, and restore the backup into a new LOCPROMO_HOME."
             )
 
 
 def _settings() -> dict[str, object]:
-    """Passed at each start, so that they follow the machine and the release. None of them risks committed data."""
+    """Choose the server's settings for this machine. They are passed at each start, and none risks committed data."""
     megabytes = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
     return {
         "listen_addresses": "",
@@ -121,7 +121,7 @@ def _settings() -> dict[str, object]:
 
 
 def _working_in(data: Path) -> dict[str, Any]:
-    """Popen's options for a program that works on a data folder, safe from the caller's PG* and locale variables."""
+    """Make Popen's options for a program on a data folder, safe from the caller's PG* and locale variables."""
     environment = {"PATH": os.defpath, "TZ": "UTC", "LC_ALL": "C", "PROJ_DATA": str(programs.prefix() / "share/proj")}
     if os.geteuid() != 0:
         return {"cwd": data, "env": environment | {"PGDATA": str(data)}}

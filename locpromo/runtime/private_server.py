@@ -21,10 +21,12 @@ from locpromo.runtime import logs, paths, signals
 from locpromo.runtime.file_lock import FileLock
 
 POLL_SECONDS = 0.005
-PATIENCE_SECONDS = 300  # Recovery after a crash, or the last checkpoint after a large import, can take minutes.
+TIMEOUT_SECONDS = 300  # Recovery after a crash, or the last checkpoint after a large import, can take minutes.
 
 
 class PrivateServer(ABC):
+    """A server of this home's own, reached through a socket in its folder."""
+
     name: str
     socket_name: str
     stop_signal: signal.Signals
@@ -45,10 +47,11 @@ class PrivateServer(ABC):
 
     @abstractmethod
     def answers(self) -> bool:
-        """Whether clients can use the server now."""
+        """Say whether clients can use the server now."""
 
     @contextmanager
     def in_use(self) -> Iterator[Self]:
+        """Have the server running for the length of a block. Its last user stops it."""
         with signals.unwinding(), self._lock("users") as users:
             users.share()
             try:
@@ -63,7 +66,7 @@ class PrivateServer(ABC):
         """Return once the server answers, after starting it if need be."""
         paths.link_short_name(self.folder)
         with self._gate():
-            deadline = time.monotonic() + PATIENCE_SECONDS
+            deadline = time.monotonic() + TIMEOUT_SECONDS
             launched = False
             while not self.answers():
                 if time.monotonic() > deadline:
@@ -76,6 +79,7 @@ class PrivateServer(ABC):
                 time.sleep(POLL_SECONDS)
 
     def is_alive(self) -> bool:
+        """Say whether any of the server's processes still runs."""
         if self._child:
             self._child.poll()  # Reaps it if it has ended.
         with self._lock("pid") as lock:
@@ -104,7 +108,7 @@ class PrivateServer(ABC):
             return
         with suppress(ProcessLookupError):
             os.kill(int(pid), self.stop_signal)
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while self.is_alive() and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
         if self._child and not self.is_alive():

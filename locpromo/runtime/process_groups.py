@@ -16,14 +16,14 @@ GRACE_SECONDS = 4
 POLL_SECONDS = 0.02
 
 
-def start(name: str, command: list[str], env: dict[str, str]) -> subprocess.Popen[bytes]:
+def start(name: str, command: list[str]) -> subprocess.Popen[bytes]:
     """Start a group, in the home. Its id is the id of the process that is returned."""
     home = paths.home()
     with logs.open_for(name) as log:
         leader = subprocess.Popen(
             command,
             cwd=home,
-            env=os.environ | {"LOCPROMO_HOME": str(home), "PYTHONUNBUFFERED": "1"} | env,
+            env=os.environ | {"LOCPROMO_HOME": str(home), "PYTHONUNBUFFERED": "1"},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

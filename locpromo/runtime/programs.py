@@ -26,12 +26,12 @@ class NotBuiltForPlatform(Refusal):
 
 
 def program(name: str) -> Path:
-    """The path of a program such as pg_dump or psql."""
+    """Find a program such as pg_dump or psql, after installing it if need be."""
     return prefix_with(VALKEY if name.startswith("valkey") else POSTGRES) / "bin" / name
 
 
 def prefix_with(package: str) -> Path:
-    """The folder that one of `PACKAGES` is in. A platform that lacks another of them gets this one alone."""
+    """Return the folder that one of `PACKAGES` is in. A platform that lacks another of them gets this one alone."""
     if not (_folder_for((package,)) / COMPLETE).exists():
         with suppress(NotBuiltForPlatform):
             return prefix()
@@ -39,7 +39,7 @@ def prefix_with(package: str) -> Path:
 
 
 def prefix(packages: tuple[str, ...] = PACKAGES) -> Path:
-    """The folder that the packages are in, once they have been installed."""
+    """Install the packages if need be, and return the folder that they are in."""
     target = _folder_for(packages)
     # The programs have their folder's path built in, so a marker has to stand in for an atomic rename.
     complete = target / COMPLETE

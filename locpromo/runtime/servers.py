@@ -18,14 +18,14 @@ CONNECT_SECONDS = 5
 
 
 def database_url() -> str:
-    """The database's address, for django-environ."""
+    """Return the database's address, for django-environ."""
     return os.environ.get("DATABASE_URL") or (
         f"postgis://{postgres.ROLE}@:{postgres.PORT}/{postgres.Postgres().socket_path.parent}/{postgres.DATABASE}"
     )
 
 
 def connection_parameters() -> dict[str, Any]:
-    """The database's address as libpq's keywords, for psycopg and pg_dump."""
+    """Return the database's address as libpq's keywords, for psycopg and pg_dump."""
     import environ
 
     config = environ.Env.db_url_config(database_url(), engine="postgis")
@@ -34,7 +34,7 @@ def connection_parameters() -> dict[str, Any]:
 
 
 def redis_url() -> str:
-    """The broker's address, for redis-py."""
+    """Return the broker's address, for redis-py."""
     url = os.environ.get("REDIS_URL") or f"unix://{Valkey().socket_path}"
     return _verifying(url) if url.startswith("rediss://") else url
 
@@ -50,7 +50,7 @@ def _verifying(url: str) -> str:
 
 
 def broker_url() -> str:
-    """The broker's address, for Celery."""
+    """Return the broker's address, for Celery."""
     url = redis_url()
     if url.startswith("unix://"):
         url = url.replace("unix://", "redis+socket://", 1)

@@ -38,11 +38,10 @@ MAX_FAILED_STARTS = 4
 
 @dataclass(frozen=True)
 class Service:
-    """A program that runs in the foreground. `env` adds to our own environment, and output goes to logs/NAME.log."""
+    """A program that runs in the foreground. Its output goes to logs/NAME.log."""
 
     name: str
     command: list[str]
-    env: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -83,7 +82,7 @@ class _Watched:
 
 
 @contextmanager
-def home_to_oneself() -> Iterator[None]:
+def exclusive_home() -> Iterator[None]:
     """Keep any other `up` out of the home, and stop the services of one that was killed."""
     with FileLock(paths.folder("run") / "supervisor.lock") as lock:
         if not lock.try_to_take():
@@ -93,6 +92,8 @@ def home_to_oneself() -> Iterator[None]:
 
 
 class Supervisor:
+    """Starts servers and services, restarts those that die, and stops them all as its block ends."""
+
     def __init__(self) -> None:
         self._cleanup = ExitStack()
         self._servers: list[PrivateServer] = []
@@ -103,7 +104,7 @@ class Supervisor:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            stack.enter_context(home_to_oneself())
+            stack.enter_context(exclusive_home())
             under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
             heeded = set(signals.STOP_SIGNALS) - ({signal.SIGHUP} if under_nohup else set())
             stack.enter_context(signals.handled(heeded, self._interrupt))
@@ -126,11 +127,13 @@ class Supervisor:
                 self._watched.append(_Watched(server.name, server.is_alive, server.ensure_running))
 
     def start(self, service: Service) -> None:
+        """Start a service, and watch it from now on."""
+
         def launch() -> None:
             if previous := self._leaders.pop(service.name, None):
                 process_groups.stop([previous.pid])  # Its children may have outlived it.
             with signals.postponed():
-                self._leaders[service.name] = process_groups.start(service.name, service.command, service.env)
+                self._leaders[service.name] = process_groups.start(service.name, service.command)
 
         def is_alive() -> bool:
             return service.name in self._leaders and self._leaders[service.name].poll() is None
@@ -166,6 +169,7 @@ class Supervisor:
 
 
 def require_free_port(host: str, port: int) -> None:
+    """Refuse, with the cause, if the web server could not listen here."""
     try:
         # Like the web server, create_server sets SO_REUSEADDR, and so ignores connections that have just closed.
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()

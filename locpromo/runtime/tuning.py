@@ -10,8 +10,12 @@ NICENESS = 10
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # glibc's malloc.h
 
 
-def give_way() -> None:
-    """Make a worker's child run mostly on time that other processes leave."""
+def lower_priority() -> None:
+    """Make a worker's child run mostly on time that other processes leave.
+
+    Measured with two busy processes on one core, in sessions of their own as under `up`: with `nice` alone the other
+    got 50% of their CPU time, and with the autogroup's niceness too, 90%.
+    """
     os.nice(max(NICENESS - os.nice(0), 0))
     # Linux may share time between sessions first, whatever their processes' niceness. A shell's is not ours to change.
     if os.getsid(0) == os.getppid():

@@ -112,14 +112,14 @@ signal.pause()
 
 def test_a_service_that_keeps_dying_at_start_is_reported_with_its_log():
     with pytest.raises(Refusal, match=r"(?s)web service keeps stopping.*no such setting"), Supervisor() as running:
-        running.start(Service("web", ["sh", "-c", "echo $COMPLAINT; exit 1"], {"COMPLAINT": "no such setting"}))
+        running.start(Service("web", ["sh", "-c", "echo no such setting; exit 1"]))
         running.watch()
 
 
 def test_a_service_that_once_worked_is_never_given_up(home, monkeypatch):
     monkeypatch.setattr(supervisor, "STEADY_SECONDS", 0.5)
     with Supervisor() as running:
-        running.start(Service("family", ["sh", "-c", "echo $$; test -e ran || { touch ran; sleep 2; }"]))
+        running.start(Service("family", ["sh", "-c", "echo $$; test -e ran || { touch ran; sleep 1; }"]))
         running.wait_until(lambda: len(logged_pids(home)) > supervisor.MAX_FAILED_STARTS + 1)
     assert (home / "ran").exists()
 

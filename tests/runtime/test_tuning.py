@@ -12,7 +12,8 @@ PARENT = [sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv
 CHILD = [
     sys.executable,
     "-c",
-    f"from locpromo.runtime.tuning import *; give_way(); give_way(); print(os.nice(0), open('{GROUP}').read())",
+    f"from locpromo.runtime.tuning import *; lower_priority(); lower_priority()"
+    f"; print(os.nice(0), open('{GROUP}').read())",
 ]
 
 
@@ -20,7 +21,7 @@ CHILD = [
 @pytest.mark.parametrize(
     ("ancestors", "session_niceness"), [(PARENT, NICENESS), (PARENT + PARENT, 0)], ids=["worker", "worker in a shell"]
 )
-def test_giving_way_holds_for_a_session_of_its_own_and_leaves_a_shells_alone(ancestors, session_niceness):
+def test_a_lower_priority_holds_for_a_session_of_its_own_and_leaves_a_shells_alone(ancestors, session_niceness):
     # A new session, since the one that runs the tests may have any niceness, or no group at all.
     said = subprocess.check_output(ancestors + CHILD, start_new_session=True, text=True).split()
     assert (int(said[0]), int(said[-1])) == (max(os.nice(0), NICENESS), session_niceness)

@@ -177,7 +177,7 @@ def _erase_again(dataset: Dataset) -> int:
         return 0
     from apps.privacy.services import erase  # it loads the engine, which few restores need
 
-    user_ids = tombstones.erased_among(dataset.name, rows.read(Person, dataset, "external_id")["external_id"])
+    user_ids = tombstones.erased_among(dataset.name, rows.user_ids(dataset))
     # A fresh tombstone also says under which number the restored models know the person.
     Tombstone.objects.filter(pk__in=[stone.pk for stone in carried]).delete()
     for person in Person.objects.filter(dataset=dataset, external_id__in=user_ids):

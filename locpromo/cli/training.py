@@ -1,15 +1,12 @@
-"""Training and comparing models."""
+"""Training, comparing and rolling back models."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from locpromo.bootstrap import ready
 from locpromo.cli import terminal
 from locpromo.cli.terminal import Format, FormatOption, Name, SeedOption, SetOption
-
-if TYPE_CHECKING:
-    import polars as pl
 
 app = typer.Typer()
 PANEL = "Models"
@@ -56,37 +53,19 @@ def evaluate(
         assert evaluation.job
         terminal.run(evaluation.job)
         evaluation.refresh_from_db()
-    report = evaluation.report or {}
-    terminal.say(*report["warnings"])
+    report = reports.report_of(evaluation)
+    terminal.say(*report.warnings)
     if form != Format.TABLE:
-        terminal.show(reports.figures(reports.report_of(evaluation)), form)
+        terminal.show(reports.figures(report), form)
         return
-    for table in map(reports.grid, report["tables"]):
-        print(f"\n{table['title']}\n{table['note']}\n")
-        terminal.show(_in_words(table), form)
-
-
-def _in_words(table: dict[str, Any]) -> "pl.DataFrame":
-    import polars as pl
-
-    from locpromo.web.tags import figure
-
-    def words(cell: Any) -> str:
-        if isinstance(cell, str):
-            return cell
-        return figure(cell["value"]) + (
-            f" ({figure(cell['low'])} to {figure(cell['high'])})" * (cell["low"] != cell["high"])
-        )
-
-    rows = [[row["name"], *map(words, row["cells"])] for row in table["rows"]]
-    return pl.DataFrame(rows, [table["row_label"], *table["headings"]], orient="row")
+    for table in report.tables:
+        print(f"\n{table.title}\n{table.note}\n")
+        terminal.show(reports.as_text(table), form)
 
 
 @app.command("models", rich_help_panel=PANEL)
 def list_models(form: FormatOption = Format.TABLE) -> None:
     """List every model with its parameters, and every experiment."""
-    import polars as pl
-
     from locpromo.engine import catalogue
     from locpromo.engine.evaluation.study import EXPERIMENTS
 
@@ -95,14 +74,12 @@ def list_models(form: FormatOption = Format.TABLE) -> None:
         for key, recipe in catalogue.MODELS.items()
     ]
     rows += [(name, "experiment", "", experiment.summary) for name, experiment in EXPERIMENTS.items()]
-    terminal.show(pl.DataFrame(rows, ["name", "use", "parameters", "summary"], orient="row"), form)
+    terminal.show_rows(rows, ["name", "use", "parameters", "summary"], form)
 
 
 @app.command(rich_help_panel=PANEL)
 def jobs(limit: Annotated[int, typer.Option("-n", min=1, max=10_000)] = 20, form: FormatOption = Format.TABLE) -> None:
     """List the latest jobs."""
-    import polars as pl
-
     with ready():
         from apps.jobs.models import Job
 
@@ -110,4 +87,41 @@ def jobs(limit: Annotated[int, typer.Option("-n", min=1, max=10_000)] = 20, form
             (job.pk, job.title, job.status, job.percent, job.error or job.result.get("summary", job.step))
             for job in Job.objects.listed()[:limit]
         ]
-    terminal.show(pl.DataFrame(rows, ["id", "title", "status", "percent", "message"], orient="row"), form)
+    terminal.show_rows(rows, ["id", "title", "status", "percent", "message"], form)
+
+
+@app.command(rich_help_panel=PANEL)
+def runs(name: Name, form: FormatOption = Format.TABLE) -> None:
+    """List the trained runs that are kept, the newest first."""
+    with ready():
+        from apps.datasets.access import named_dataset
+        from apps.training.models import RunStatus
+
+        rows = []
+        for run in named_dataset(name).runs.select_related("deployment"):
+            state = "live" if run.is_live else "kept" if run.status == RunStatus.ACCEPTED else run.status
+            trained_at = run.created_at.isoformat(timespec="seconds")
+            rows.append((run.pk, state, trained_at, run.checkins, " ".join(run.held_because)))
+    terminal.show_rows(rows, ["run", "state", "trained_at", "checkins", "held_because"], form)
+
+
+@app.command(rich_help_panel=PANEL)
+def rollback(
+    name: Name,
+    to: Annotated[int | None, typer.Option(metavar="RUN", help="Any kept run, even a newer or a held one.")] = None,
+) -> None:
+    """Serve the run before the live one, passing over those that were held."""
+    with ready():
+        from apps.datasets.access import named_dataset
+        from apps.training.services import make_live, run_before_live
+
+        dataset = named_dataset(name)
+        number = run_before_live(dataset).pk if to is None else to
+        objections = [run.objection for run in dataset.runs.filter(pk=number) if run.objection]
+        # Naming a held run is deliberate enough, and its reasons are printed.
+        job = make_live(dataset=dataset, number=number, user=None, anyway=True)
+        terminal.say(*objections)
+        if job:
+            terminal.run_first(job)
+        else:
+            terminal.say(f"Run {number} is live.")
