@@ -3,19 +3,29 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from types import SimpleNamespace
 
 from django.db import connection
 from django.db.models import F
 from numpy.random import default_rng
 
+from apps.accounts.services import add_user
 from apps.campaigns import launch
 from apps.campaigns.models import Campaign
 from apps.campaigns.planner import plan_for_user
 from apps.planning.options import PlanOptions
+from apps.venues import claims
 from locpromo.errors import Refusal
 from tests.support import PATIENCE
 
 HOSTILE = '=1+1 <img src=x onerror="alert(1)"></title>'
+
+
+def owned_shop(venue):
+    """The venue, with a new account that owns it."""
+    owner = add_user(username=f"shopkeeper-{venue.pk}", role="owner")
+    claims.decide(claim=claims.ask_for(owner=owner, venue=venue), approve=True)
+    return SimpleNamespace(owner=owner, venue=venue)
 
 
 def planned(shop, **options):

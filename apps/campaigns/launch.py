@@ -169,11 +169,12 @@ def launch(
 def create(*, plan: Plan, spec: CampaignSpec, user: User, random: Generator, **fields: Any) -> Campaign:
     """Store a plan's campaign, with its control group, invitations and codes. `fields` are further ones of its own."""
     venue = plan.venue
-    willing = Person.objects.filter(dataset=venue.dataset, pk__in=[seed.key for seed in plan.seeds], opted_out=False)
-    if spec.fingerprint != fingerprint(plan) or willing.count() < len(plan.seeds):
+    if spec.fingerprint != fingerprint(plan):
         raise PlanChanged
     keys, circles = _required_keys(plan), []
-    if planner.held_back(venue).intersection(keys):  # by a launch that came between
+    # Since the plan was made, someone may have opted out, been erased, or been held back by another launch.
+    willing = Person.objects.filter(dataset=venue.dataset, pk__in=keys, opted_out=False)
+    if willing.count() < len(keys) or planner.held_back(venue).intersection(keys):
         raise PlanChanged
     opens_at, closes_at = _opening_and_closing(venue, *_checked_days(venue, spec.starts_on, spec.ends_on))
     if spec.hold_back:

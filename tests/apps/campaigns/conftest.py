@@ -1,16 +1,14 @@
 from itertools import count
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from django.test import Client
 
-from apps.accounts.services import add_user
 from apps.campaigns import control, launch
-from apps.venues import claims
-from tests.towns import busiest, make_town
+from tests.campaigns import owned_shop
+from tests.towns import busiest
 
-numbers = count(5)
+numbers = count()
 
 
 @pytest.fixture(autouse=True)
@@ -21,22 +19,10 @@ def seeded_draws(monkeypatch):
         monkeypatch.setattr(module, "default_rng", lambda: random)
 
 
-@pytest.fixture(scope="session")
-def market(cast):
-    """A trained data set for the tests that are not rolled back."""
-    return make_town("market", cast, people=400)
-
-
 @pytest.fixture
-def shop(request):
-    """A venue and its owner, which no other test has changed. Quick tests are rolled back, so they all get the same."""
-    name, number = ("town", 4) if request.node.get_closest_marker("quick") else ("market", next(numbers))
-    owner, venue = (
-        add_user(username=f"shopkeeper-{number}", role="owner"),
-        busiest(request.getfixturevalue(name))[number],
-    )
-    claims.decide(claim=claims.ask_for(owner=owner, venue=venue), approve=True)
-    return SimpleNamespace(owner=owner, venue=venue)
+def shop(town):
+    """A venue and its owner, for quick tests, which are rolled back."""
+    return owned_shop(busiest(town)[4])
 
 
 @pytest.fixture

@@ -3,14 +3,27 @@
 from datetime import timedelta
 from functools import partial
 
+import pytest
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask, PeriodicTasks
 
 from apps.campaigns import invitations, launch, till
 from apps.campaigns.models import Campaign, Code
 from apps.planning.options import PlanOptions
-from tests.campaigns import aged, at_once, counted, launched, planned
+from tests.campaigns import aged, at_once, counted, launched, owned_shop, planned
 from tests.support import eventually
+from tests.towns import busiest, make_town
+
+
+@pytest.fixture(scope="module")
+def free_venues(cast):
+    return iter(busiest(make_town("market", cast, people=400))[4:20])
+
+
+@pytest.fixture
+def shop(free_venues):
+    """Nothing here is rolled back, so each test has a venue of its own."""
+    return owned_shop(next(free_venues))
 
 
 def successes(outcomes):

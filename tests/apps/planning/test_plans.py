@@ -79,8 +79,7 @@ def test_nothing_that_an_owner_gets_holds_an_id_or_a_key(cafe, cast, api, visit)
         assert not [seed for seed in exact.seeds if f">{seed.name}<" in text or f",{seed.name}," in text]
 
 
-def test_an_owner_sees_the_smallest_cell_in_which_twenty_people_are_seen(town, cast, api):
-    cafe = owned_by(cast.owner).get(dataset=town)
+def test_an_owner_sees_the_smallest_cell_in_which_twenty_people_are_seen(cafe, cast, api):
     seen = defaultdict(set)
     for person, place in (
         CheckIn.objects.filter(dataset=cafe.dataset).values_list("person", "venue__location").distinct()
