@@ -15,7 +15,6 @@ from django.conf import settings
 from django.db import IntegrityError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
-from django.utils import timezone
 from redis import RedisError
 
 from apps.accounts.models import User
@@ -23,7 +22,7 @@ from apps.audit.models import Action, record
 from apps.datasets.models import Dataset
 from apps.jobs import broker, job_lock, runner
 from apps.jobs.kinds import JobKind, is_compulsory
-from apps.jobs.models import Job, JobStatus, Queue, Subtask
+from apps.jobs.models import UNFINISHED, Job, JobStatus, Queue, Subtask
 from apps.jobs.signals import announce_end
 from locpromo.errors import Link, Refusal
 from locpromo.progress import Progress, silent
@@ -35,6 +34,7 @@ MISSED_BEATS = timedelta(seconds=4 * runner.HEARTBEAT_SECONDS)
 STOPPED = "The command was stopped before it finished."
 POLL_SECONDS = 0.25
 FAILURE_REUSED_FOR = timedelta(seconds=10)
+JOINED_FOR = timedelta(minutes=10)
 JOBS_KEPT_FOR = timedelta(days=180)
 ROUTINE_KEPT_FOR = timedelta(days=1)
 FILES_KEPT_FOR = timedelta(days=7)
@@ -77,19 +77,48 @@ def submit(
 
 def submit_once(kind: JobKind, parameters: dict[str, Any], **about: Any) -> Job:
     """Return the job that has these parameters already, or submit one. Use it where they alone decide the result."""
-    request = json.dumps([_code_digest(), kind.name, msgspec.to_builtins(parameters)], sort_keys=True)
+    # A failure is returned for a moment too, so that whoever is polling sees it.
+    reusable = Q(status__in=[*UNFINISHED, JobStatus.DONE]) | _finished_within(FAILURE_REUSED_FOR)
+    return _get_or_submit(kind, parameters, _code_digest(), reusable, **about)[0]
+
+
+def submit_or_join(
+    kind: JobKind,
+    parameters: dict[str, Any],
+    *,
+    title: str,
+    user: User,
+    dataset: Dataset,
+    state: Any = None,
+    needs_file: bool = False,
+) -> tuple[Job, bool]:
+    """Return the user's equal job if it is under way or has just succeeded, or else submit one. Say if it is new.
+
+    Equal jobs have the same kind, parameters, data version and `state`, which is whatever else decides the result.
+    """
+    succeeded = Q(status=JobStatus.DONE) & _finished_within(JOINED_FOR) & (~Q(file="") if needs_file else Q())
+    reusable = Q(status__in=UNFINISHED, cancelling=False) | succeeded
+    state = [user.pk, dataset.pk, dataset.version, state]
+    return _get_or_submit(kind, parameters, state, reusable, title=title, user=user, dataset=dataset)
+
+
+def _get_or_submit(
+    kind: JobKind, parameters: dict[str, Any], state: Any, reusable: Q, **about: Any
+) -> tuple[Job, bool]:
+    request = json.dumps(msgspec.to_builtins([kind.name, parameters, state]), sort_keys=True)
     key = hashlib.sha256(request.encode()).hexdigest()
-    if job := Job.objects.filter(key=key).first():
-        # A failure is returned for a moment too, so that whoever is polling sees it.
-        age = abs(timezone.now() - job.finished_at) if job.finished_at else timedelta()
-        if job.status == JobStatus.DONE or age <= FAILURE_REUSED_FOR:
-            return job
-        Job.objects.filter(pk=job.pk).update(key=None)
+    if job := Job.objects.filter(reusable, key=key).first():
+        return job, False
+    Job.objects.filter(key=key).exclude(reusable).update(key=None)
     try:
         with transaction.atomic():
-            return submit(kind, parameters, key=key, **about)
+            return submit(kind, parameters, key=key, **about), True
     except IntegrityError:  # an equal request was first
-        return Job.objects.get(key=key)
+        return Job.objects.get(key=key), False
+
+
+def _finished_within(age: timedelta) -> Q:
+    return Q(finished_at__range=(Now() - age, Now() + age))  # the clock may have been put back
 
 
 def run_here(job: Job, on_progress: Progress = silent) -> Job:

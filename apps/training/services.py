@@ -26,14 +26,17 @@ def start_training(
     defaults: bool = False,
     foreground: bool = False,
     join_running: bool = False,
+    only_first: bool = False,
 ) -> Job:
     """Train on all the data. What is not given stays as the live run has it, or with `defaults` as it is by default.
 
     An equal training that still waits is joined, and with `join_running` so is one that has begun.
+    `only_first` is for a page that showed no live run, and refuses if there is one by now.
     """
     catalogue.checked_parameters(parameters or {}, catalogue.SERVED)
     asked = {"seed": seed, "parameters": parameters or {}, "keep_tuning": not defaults}
-    rollout.lock(dataset)
+    if (live := rollout.lock(dataset)) and only_first:
+        raise Refusal(f"{live} is live by now, so nothing was trained.", next_step=_link_to_runs(dataset))
     latest = model_jobs(dataset).unfinished().filter(foreground=False, cancelling=False).first()
     is_equal = latest and not foreground and (latest.kind, latest.parameters) == (jobs.train.name, asked)
     if latest and is_equal and (join_running or latest.status == JobStatus.QUEUED):
@@ -57,7 +60,7 @@ def make_live(
     A held run needs `anyway`. `shown_live` is the run that was live on the page that the user acted from.
     """
     live = rollout.lock(dataset)
-    models_page = Link("See the runs", reverse("training:runs", args=[dataset.name]))
+    models_page = _link_to_runs(dataset)
     if not (run := dataset.runs.filter(pk=number).first()):
         raise Refusal(f"{dataset} has no run {number}. Only the latest runs are kept.", next_step=models_page)
     if run == live:
@@ -82,3 +85,7 @@ def run_before_live(dataset: Dataset) -> Run:
     if live and (run := dataset.runs.filter(pk__lt=live.pk, status=RunStatus.ACCEPTED).first()):
         return run
     raise Refusal(f"{dataset} has no earlier run. `locpromo runs` lists those that are kept.")
+
+
+def _link_to_runs(dataset: Dataset) -> Link:
+    return Link("See the runs", reverse("training:runs", args=[dataset.name]))

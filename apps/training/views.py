@@ -47,7 +47,8 @@ def runs(request: SignedInRequest, dataset: str) -> HttpResponse:
 def train(request: SignedInRequest, dataset: str) -> HttpResponse:
     """Start a training, or join the one under way."""
     shown = dataset_for(request.user, dataset)
-    services.start_training(dataset=shown, user=request.user, defaults="defaults" in request.POST, join_running=True)
+    defaults, first = "defaults" in request.POST, "first" in request.POST
+    services.start_training(dataset=shown, user=request.user, defaults=defaults, only_first=first, join_running=True)
     return redirect("training:runs", shown.name)
 
 

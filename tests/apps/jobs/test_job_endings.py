@@ -8,6 +8,8 @@ import pytest
 from django.utils import timezone
 
 from apps.audit.models import Event
+from apps.datasets.jobs import export
+from apps.datasets.models import Dataset
 from apps.jobs import kinds, runner, services
 from apps.jobs.models import Job
 from apps.jobs.signals import job_ended
@@ -101,6 +103,26 @@ def test_a_dataclass_among_the_parameters_reaches_the_job_as_one(monkeypatch):
     assert services.run_here(job).result["summary"] == "(1, 2)"
     with pytest.raises(Refusal, match="queued by another version"):
         services.run_here(job_with(kind="jobs.work", parameters={"span": {"weeks": 1}}))
+
+
+@pytest.mark.parametrize(
+    ("status", "minutes_ago", "file", "joined"),
+    [
+        ("running", None, "", True),
+        ("done", 9, "a", True),
+        ("done", 9, "", False),
+        ("done", 11, "a", False),
+        ("failed", 0, "", False),
+    ],
+)
+def test_an_equal_request_joins_a_job_that_is_under_way_or_has_just_succeeded(cast, status, minutes_ago, file, joined):
+    about = {"title": "Ours", "user": cast.analyst, "dataset": Dataset.objects.create(name="ours"), "needs_file": True}
+    first, _ = services.submit_or_join(export, {}, **about)
+    finished_at = None if minutes_ago is None else timezone.now() - timedelta(minutes=minutes_ago)
+    Job.objects.filter(pk=first.pk).update(status=status, finished_at=finished_at, file=file)
+    again, is_new = services.submit_or_join(export, {}, **about)
+    assert (again == first, is_new) == (joined, not joined)
+    assert services.submit_or_join(export, {}, **about | {"user": cast.admin})[1]
 
 
 def test_cancelling_is_audited_once_and_a_job_that_has_ended_says_so(cast, endings, visit):

@@ -168,6 +168,7 @@ def test_going_live_from_a_stale_page_says_what_happened(dataset, cast, visit):
     first, second, third = live_run(dataset), live_run(trained(dataset)), live_run(trained(dataset))
     browser, url = visit(cast.analyst), reverse("training:go-live", args=[first.pk])
     assert f"{third} has gone live since" in browser.post(url, {"shown_live": second.pk}).text
+    assert "is live by now" in browser.post(reverse("training:train", args=[dataset.name]), {"first": "true"}).text
     Run.objects.filter(pk=first.pk).delete()
     assert "is no longer kept" in browser.post(url, {"shown_live": third.pk}).text
     assert live_run(dataset) == third
