@@ -36,6 +36,6 @@ def lore(network: Network, als: tuple[float, str]) -> Iterator[Finding]:
 
     everyone(network.where(network.person < 50))  # loads the compiled kernels
     seconds, _ = best_of(lambda: everyone(network))
-    yield Finding(
-        "LORE alone, fit and top 10 for everyone", span(seconds), als[1], as_fast(seconds, als[0]), {"time": seconds}
-    )
+    work = "LORE alone, fit and top 10 for everyone"
+    figures = {"seconds": seconds, "times as fast as ALS": als[0] / seconds}
+    yield Finding(work, span(seconds), als[1], as_fast(seconds, als[0]), {"time": seconds}, figures)

@@ -3,14 +3,14 @@
 from functools import partial
 
 from locpromo.engine.fitting import Parameter, Recipe
-from locpromo.engine.recommend.collaborative import fit_als, fit_user_knn
+from locpromo.engine.recommend.collaborative import UserKnn, fit_als
 from locpromo.engine.recommend.filters import Filters
-from locpromo.engine.recommend.igslr import fit_igslr
+from locpromo.engine.recommend.igslr import Igslr
 from locpromo.engine.recommend.learned.model import fit_learned
 from locpromo.engine.recommend.lists import Recommendation, map_order, recommend_all, recommend_for, recommend_one
 from locpromo.engine.recommend.live import LiveOverlay
 from locpromo.engine.recommend.lore import DECAY, GAP_DAYS, fit_lore
-from locpromo.engine.recommend.popular import TREND_DAYS, fit_popular, fit_trending
+from locpromo.engine.recommend.popular import TREND_DAYS, Popular, fit_trending
 from locpromo.engine.recommend.query import MAX_K, Query
 from locpromo.engine.recommend.recommender import Recommender
 from locpromo.engine.recommend.top_k import Lists
@@ -57,21 +57,21 @@ RECOMMENDERS: dict[str, Recipe[Recommender]] = {
         partial(fit_lore, geosocial=False),
         (_GAP, _DECAY),
     ),
-    "igslr": Recipe("iGSLR", "Where friends have been, times how usual the distance is for the person.", fit_igslr),
+    "igslr": Recipe("iGSLR", "Where friends have been, times how usual the distance is for the person.", Igslr.build),
     "gs2d": Recipe(
         "GS2D",
         "Where friends have been, times the density of the person's check-ins on the map.",
         partial(fit_lore, sequential=False),
     ),
     "fmc-gs2d": Recipe("FMC+GS2D", "LORE with only the latest venue in its sequence.", fit_lore, (_GAP,)),
-    "popular": Recipe("Popular", "A control: the venues with the most visitors.", fit_popular),
+    "popular": Recipe("Popular", "A control: the venues with the most visitors.", Popular.build),
     "trending": Recipe(
         "Trending",
         "A control: the venues with the most recent visitors.",
         fit_trending,
         (Parameter("memory_days", "Memory (days)", TREND_DAYS, 1.0, 3650.0),),
     ),
-    "user-knn": Recipe("User-kNN", "A control: where people with the same venues go.", fit_user_knn),
+    "user-knn": Recipe("User-kNN", "A control: where people with the same venues go.", UserKnn.build),
     "als": Recipe(
         "ALS",
         "A control: matrix factorisation of who has been where.",

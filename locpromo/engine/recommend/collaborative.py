@@ -39,11 +39,6 @@ class UserKnn(Recommender):
         return [SIMILAR_PEOPLE] * len(venues)
 
 
-def fit_user_knn(training: Training) -> UserKnn:
-    """Keep the network. Neighbours are found when a list is asked for."""
-    return UserKnn.build(training)
-
-
 @stored("als")
 @dataclass(frozen=True, eq=False)
 class Als(Recommender):

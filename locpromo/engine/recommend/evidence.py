@@ -44,9 +44,7 @@ def _predecessors(
     best, most = np.full(len(venues), -1, np.int32), np.zeros(len(venues))
     for place in range(places):
         successors, counts = row(transitions, np.int64(accumulator.members[place]))
-        outgoing = 0.0
-        for count in counts:
-            outgoing += count
+        outgoing = counts.sum()
         for at, successor in enumerate(successors):
             added = accumulator.sums[place, WEIGHT] * counts[at] / outgoing
             for index in range(len(venues)):

@@ -33,10 +33,7 @@ def add_sequence(accumulator: SparseAccumulator, trail: np.ndarray, transitions:
         sums[place, WEIGHT] /= total
         if sums[place, WEIGHT] > 0:
             successors, counts = row(transitions, np.int64(accumulator.members[place]))
-            outgoing = 0.0
-            for count in counts:
-                outgoing += count
-            share = sums[place, WEIGHT] / outgoing
+            share = sums[place, WEIGHT] / counts.sum()
             for at in range(len(successors)):
                 sums[enter(accumulator, successors[at]), SEQUENCE] += share * counts[at]
 

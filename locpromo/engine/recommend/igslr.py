@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from locpromo.engine.fitting import Training
 from locpromo.engine.kernels import kernel
 from locpromo.engine.recommend.accumulator import SCORE, SparseAccumulator, start_person
 from locpromo.engine.recommend.evidence import friends_phrase, friends_who_went
@@ -41,11 +40,6 @@ class Igslr(Recommender):
         """Say how many friends have been to each venue."""
         counts = friends_who_went(query.network, person, venues)
         return [Reason(f"{friends_phrase(count).capitalize()}, and it is a usual distance away.") for count in counts]
-
-
-def fit_igslr(training: Training) -> Igslr:
-    """Keep the network. Each person's density is estimated when their list is asked for."""
-    return Igslr.build(training)
 
 
 @kernel

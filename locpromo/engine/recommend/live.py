@@ -2,8 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -97,9 +96,7 @@ class LiveOverlay:
             if not np.shape(person) == venue.shape == time.shape or ((venue < 0) | (venue >= self.venues)).any():
                 raise Refusal("Each live check-in needs a person, a time and a known venue. Add new venues first.")
             people = self._admit(person)
-            self._trails.reserve(people)
-            with self._recounting_visitors(people):
-                self._record(_insert_checkins(self._trails.rows, people, venue, time), people)
+            self._edit_trails(people, lambda trails: _insert_checkins(trails, people, venue, time))
             if len(time):
                 self._checkins_by_day.update((time // SECONDS_PER_DAY).tolist())
                 self._period = period_in_seconds(*np.array(sorted(self._checkins_by_day.items())).T)
@@ -108,10 +105,7 @@ class LiveOverlay:
         """Forget their check-ins, and the transitions that these made."""
         with self.lock:
             people = np.unique(self._admit(people))
-            self._trails.reserve(people)
-            checkins = int(self._trails.rows.spans[people, LENGTH].sum())
-            with self._recounting_visitors(people):
-                self._record(_empty_trails(self._trails.rows, people, checkins), people)
+            self._edit_trails(people, lambda trails: _empty_trails(trails, people))
 
     def view(self) -> NetworkView:
         """View people and venues as they now are, until the next change."""
@@ -141,19 +135,15 @@ class LiveOverlay:
         self.people = count
         return people
 
-    @contextmanager
-    def _recounting_visitors(self, people: np.ndarray) -> Iterator[None]:
-        """Keep `visitor_counts` true across a change to these people's trails."""
-        people = np.unique(people)
-        _change_visitor_counts(self._trails.rows, people, -1, self.visitor_counts)
-        yield
-        _change_visitor_counts(self._trails.rows, people, 1, self.visitor_counts)
-
-    def _record(self, steps: np.ndarray, people: np.ndarray) -> None:
-        if len(steps):
+    def _edit_trails(self, people: np.ndarray, edit: Callable[[SparseRows], np.ndarray]) -> None:
+        """Apply a kernel that changes these people's trails and returns its steps. Keep visitors and homes true."""
+        self._trails.reserve(people)
+        trails, people = self._trails.rows, np.unique(people)
+        _change_visitor_counts(trails, people, -1, self.visitor_counts)
+        if len(steps := edit(trails)):
             self._steps.append(steps.copy())  # lets go of the kernel's larger buffer
-        people = np.unique(people)
-        self._homes[people] = _homes_of(self._trails.rows, people, self.venues)
+        _change_visitor_counts(trails, people, 1, self.visitor_counts)
+        self._homes[people] = _homes_of(trails, people, self.venues)
 
 
 @helper
@@ -195,9 +185,9 @@ def _change_visitor_counts(trails: SparseRows, people: np.ndarray, change: int, 
 
 
 @kernel
-def _empty_trails(trails: SparseRows, people: np.ndarray, checkins: int) -> np.ndarray:
-    """Empty the reserved trails of (people,), which hold this many check-ins. Return the STEP records undone."""
-    steps, count = np.empty(checkins, STEP), np.int64(0)
+def _empty_trails(trails: SparseRows, people: np.ndarray) -> np.ndarray:
+    """Empty the reserved trails of (people,). Return the STEP records undone."""
+    steps, count = np.empty(trails.spans[people, LENGTH].sum(), STEP), np.int64(0)
     for person in people:
         trail, times = row(trails, person)
         for position in range(len(trail)):

@@ -43,11 +43,6 @@ class Popular(Recommender):
         return [Reason(f"Among the most visited {'lately' if self.memory_days else 'overall'}.")] * len(venues)
 
 
-def fit_popular(training: Training) -> Popular:
-    """Count each venue's visitors."""
-    return Popular.build(training)
-
-
 def fit_trending(training: Training, memory_days: float = TREND_DAYS) -> Popular:
     """Count each venue's visitors, the recent ones most."""
     index = index_popularity(training.network, popularity(training.network, memory_days * SECONDS_PER_DAY))

@@ -120,9 +120,7 @@ def _count(rows: SparseRows, numbers: np.ndarray, keys: np.ndarray, changes: np.
     """Add (edits,) changes to the counts at their keys, in rows that have been reserved."""
     for index, number in enumerate(numbers):
         present, counts = row(rows, number)
-        position = 0
-        while position < len(present) and present[position] < keys[index]:
-            position += 1
+        position = np.searchsorted(present, keys[index])
         if position == len(present) or present[position] != keys[index]:
             insert(rows, number, position, keys[index], changes[index])
             continue

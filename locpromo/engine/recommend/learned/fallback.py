@@ -5,20 +5,20 @@ from dataclasses import replace
 from functools import partial
 
 from locpromo.engine.fitting import Training
-from locpromo.engine.recommend.collaborative import fit_user_knn
+from locpromo.engine.recommend.collaborative import UserKnn
 from locpromo.engine.recommend.ground_truth import find_ground_truth
 from locpromo.engine.recommend.lists import recommend_all
 from locpromo.engine.recommend.lore import DECAY, fit_lore
-from locpromo.engine.recommend.popular import fit_popular, fit_trending
+from locpromo.engine.recommend.popular import Popular, fit_trending
 from locpromo.engine.recommend.query import Query
 from locpromo.engine.recommend.recommender import Recommender
 
 # The first wins a tie: it is the one that stays personal and local with no evidence at all.
 SIMPLER: dict[str, Callable[[Training], Recommender]] = {
     "LORE": partial(fit_lore, decay=DECAY),
-    "Popular": fit_popular,
+    "Popular": Popular.build,
     "Trending": fit_trending,
-    "User-kNN": fit_user_knn,
+    "User-kNN": UserKnn.build,
 }
 VALIDATION_CUT = 0.7
 VALIDATION_PEOPLE = 3000
