@@ -45,19 +45,8 @@ class RunSerializer(serializers.ModelSerializer):
     class Meta:
         model = Run
         fields = (
-            "id",
-            "live",
-            "status",
-            "held_because",
-            "servable",
-            "rebuild_job",
-            "data_version",
-            "checkins",
-            "seed",
-            "parameters",
-            "facts",
-            "inferred_ties",
-            "created_at",
+            *("id", "live", "status", "held_because", "servable", "rebuild_job", "data_version", "checkins"),
+            *("seed", "parameters", "facts", "inferred_ties", "created_at"),
         )
 
     def get_facts(self, run: Run) -> dict[str, dict[str, str]]:

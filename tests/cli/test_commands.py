@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import polars as pl
 import pytest
@@ -13,7 +14,7 @@ from locpromo.intake.writing import write
 from tests.support import Site
 
 ROLES = ("checkins", "venues", "friendships")
-CITY = generate(people=150)
+CITY = generate(people=150, end=datetime(2026, 6, 1, tzinfo=UTC))
 VENUE, PERSON = CITY.checkins["venue_id"].mode().min(), CITY.checkins["user_id"].mode().min()
 
 

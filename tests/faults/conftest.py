@@ -40,6 +40,8 @@ def installation(sample, short_folder):
     try:
         with rig.stack:
             rig.up()
+            # A killed client's query would stall on for up to two seconds. The restored home keeps that default.
+            rig.sql("ALTER ROLE locpromo SET client_connection_check_interval = '100ms'")
             rig.token = rig.run("user", "token", "admin").strip()
             rig.succeeded(rig.start_import("town", sample.folder))
             rig.succeeded(rig.start("datasets/town/runs/"))

@@ -141,6 +141,12 @@ class Rig(Site):
     def await_stalled(self, count=1):
         eventually(lambda: self.count(f"pg_locks WHERE objid = {GATE} AND NOT granted") == count)
 
+    def kill_stalled(self, *processes):
+        """Kill these processes, or the long worker's children, and spare the wait for their heartbeats to be missed."""
+        kill(*processes or self.service("long-worker").children())
+        self.await_stalled(0)
+        self.sql("UPDATE jobs_job SET signalled_at = signalled_at - interval '2s' WHERE status = 'running'")
+
     def remove_stalls(self):
         self.sql("DROP FUNCTION IF EXISTS stall CASCADE")
 

@@ -99,8 +99,7 @@ def test_a_lost_job_starts_again_after_the_clock_ran_a_day_fast(rig):
         with rig.stalling("INSERT ON audit_event"):
             job = rig.start("datasets/town/exports/")
             rig.await_stalled()
-            kill(*rig.service("long-worker").children())
-            rig.await_stalled(0)
+            rig.kill_stalled()
     assert rig.succeeded(job).attempts == 2
 
 

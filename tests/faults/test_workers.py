@@ -34,8 +34,7 @@ def test_training_whose_whole_worker_is_killed_is_done_again_while_the_old_model
     with rig.stalling("INSERT ON training_run"):
         job = rig.start("datasets/town/runs/")
         rig.await_stalled()
-        kill(worker, *worker.children())
-        rig.await_stalled(0)
+        rig.kill_stalled(worker, *worker.children())
         assert (rig.live_run("town"), rig.suggestions()) == (before, answer)
     assert rig.succeeded(job).attempts == 2
     assert rig.live_run("town").job_id == job
@@ -54,8 +53,7 @@ def test_a_job_that_keeps_losing_its_worker_fails_and_its_scratch_files_go(rig):
         for _ in range(3):
             rig.await_stalled()
             assert list(rig.home.glob("scratch/*"))
-            kill(*rig.service("long-worker").children())
-            rig.await_stalled(0)
+            rig.kill_stalled()
         assert "stopped during each of 3 attempts" in rig.ended(job).error
     eventually(lambda: not list(rig.home.glob("scratch/*")))
 
