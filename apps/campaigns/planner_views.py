@@ -14,6 +14,7 @@ from apps.planning import drafts
 from apps.planning.options import PlanOptions
 from apps.planning.plans import Plan, round_figure
 from apps.training import serving
+from apps.training.naming import model_labels
 from apps.venues.ownership import venue_for
 from locpromo.engine.catalogue import INFLUENCE
 from locpromo.errors import Refusal, TryAgain
@@ -68,7 +69,7 @@ def _form(venue: Venue, options: PlanOptions, plan: Plan | None) -> PlanOptionsF
         form.initial["k"] = len(plan.seeds)
     form.fields["take_up"].widget.attrs["placeholder"] = round(100 * learned_take_up(venue).share)
     if run := serving.live_run(venue.dataset):  # the first model is the default, which the address does not name
-        models = serving.model_labels(run, INFLUENCE).items()
+        models = model_labels(run, INFLUENCE).items()
         form.fields["model"].choices = [(name if i else "", label) for i, (name, label) in enumerate(models)]
     return form
 

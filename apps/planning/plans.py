@@ -17,8 +17,7 @@ from apps.planning import naming
 from apps.planning.history import TakeUp
 from apps.planning.jobs import PlanRequest, PlanResult
 from apps.planning.options import PlanOptions
-from apps.training.models import Run
-from apps.training.serving import INFERRED_TIES
+from apps.training.models import INFERRED_TIES, Run
 from apps.venues import cells
 from locpromo.engine.report import Chart, Series
 

@@ -13,6 +13,7 @@ from apps.planning.history import CampaignHistory, TakeUp
 from apps.planning.options import RADII_KM, PlanOptions
 from apps.planning.plans import Plan, build_plan
 from apps.training import serving
+from apps.training.naming import model_key
 from locpromo.engine import catalogue
 from locpromo.errors import Refusal
 
@@ -45,7 +46,7 @@ def make_plan(
     later = CheckIn.objects.filter(dataset=dataset, venue=venue, pk__gte=dataset.key(run.high_water_marks["checkin"]))
     request = jobs.PlanRequest(
         run=run.pk,
-        model=catalogue.name_of(serving.model_key(run, catalogue.INFLUENCE, options.model)),
+        model=catalogue.name_of(model_key(run, catalogue.INFLUENCE, options.model)),
         site=(venue.lat, venue.lon, venue.categories, venue.number),
         k=options.seed_count,
         take_up=take_up.share,

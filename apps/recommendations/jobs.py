@@ -18,7 +18,8 @@ from apps.jobs.subtasks import map_over_workers
 from apps.recommendations.services import LEFT_OUT, claimed_venues, named_lists
 from apps.training.delta import Delta, read_delta
 from apps.training.models import Run
-from apps.training.serving import load_run, load_with_fallback, model_key, run_to_serve
+from apps.training.naming import model_key
+from apps.training.serving import load_run, load_with_fallback, run_to_serve
 from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.recommend import Lists, LiveOverlay, Query, map_order, recommend_all
 from locpromo.engine.store import stored

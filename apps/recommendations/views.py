@@ -13,7 +13,8 @@ from apps.recommendations.forms import EveryoneForm, FilterForm, PeopleSearchFor
 from apps.recommendations.jobs import start_lists
 from apps.recommendations.services import LEFT_OUT, suggest
 from apps.training import serving
-from apps.training.models import Run
+from apps.training.models import INFERRED_TIES, Run
+from apps.training.naming import model_labels
 from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.influence import category_profile
 from locpromo.errors import Link, Refusal
@@ -61,8 +62,8 @@ def everyone(request: SignedInRequest, dataset: str) -> HttpResponse:
 
 def _list_page(request: SignedInRequest, dataset: Dataset, person: Person | None) -> HttpResponse:
     run = serving.live_run(dataset)
-    context: dict[str, Any] = {"dataset": dataset, "person": person, "run": run, "inferred": serving.INFERRED_TIES}
-    models = serving.model_labels(run, RECOMMEND) if run else {}
+    context: dict[str, Any] = {"dataset": dataset, "person": person, "run": run, "inferred": INFERRED_TIES}
+    models = model_labels(run, RECOMMEND) if run else {}
     form = FilterForm(request.GET, models)
     try:
         context["query"] = cleaned(form)

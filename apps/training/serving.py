@@ -9,13 +9,10 @@ from apps.jobs.models import Job
 from apps.training import readiness
 from apps.training.cache import LoadedRun, loaded_runs
 from apps.training.integrity import Damaged
-from apps.training.models import INFERRED_TIES, Run
-from apps.training.naming import model_key, model_labels
+from apps.training.models import Run
 from locpromo.engine import store
 from locpromo.engine.warmup import warm_up
 from locpromo.errors import Refusal
-
-__all__ = ["INFERRED_TIES", "model_key", "model_labels"]  # offered from here too
 
 logger = logging.getLogger(__name__)
 

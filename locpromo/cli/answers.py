@@ -113,6 +113,7 @@ def recommend(
 
 
 def _caveats(dataset: "Dataset") -> list[str]:
-    from apps.training.serving import INFERRED_TIES, run_to_serve
+    from apps.training.models import INFERRED_TIES
+    from apps.training.serving import run_to_serve
 
     return [INFERRED_TIES] if run_to_serve(dataset).ties_are_inferred else []

@@ -31,6 +31,7 @@ TRIES = 3
 DUMP_OPTIONS = (
     *("--no-owner", "--no-privileges", "--no-comments", "--no-tablespaces"),
     *("--exclude-table-data=spatial_ref_sys", "--exclude-table-data=jobs_subtask"),
+    "--exclude-table-data=operations_leftoverfile",
     f"--exclude-table={archive.IDENTITY_TABLE}",
     *(f"--exclude-schema={archive.INCOMING}", f"--exclude-schema={archive.OUTGOING}"),
     # PostGIS's Docker image adds these to every database.
