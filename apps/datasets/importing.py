@@ -76,7 +76,8 @@ def import_sources(
         # From here on the data set is locked, so no erasure can come between these words and their being stored.
         notes = redacting.without_erased(intake.notes + _left_out(intake, added)) + applied.notes
         details = ImportResult(added, intake.reasons, intake.repeats, options_in(notes))
-        outcome = commit_result(job, Outcome(_headline(added), notes, ("datasets:detail", name), details))
+        texts = [str(note) for note in notes]  # `Advice` cannot be stored
+        outcome = commit_result(job, Outcome(_headline(added), texts, ("datasets:detail", name), details))
         if len(intake.set_aside):
             _attach_set_aside(job, [name, *decision.same], intake.set_aside)
     return outcome

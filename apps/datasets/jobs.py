@@ -16,8 +16,8 @@ from apps.datasets.link_decisions import Answers, UnclearPeople
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
 from apps.jobs.kinds import Outcome, attach_file, commit_result, job_kind
-from apps.jobs.models import Job, JobStatus
-from apps.jobs.services import submit
+from apps.jobs.models import Job
+from apps.jobs.services import submit, submit_or_join
 from locpromo.errors import Refusal
 from locpromo.intake.options import Options, Source
 from locpromo.intake.writing import write, write_parquet
@@ -119,15 +119,16 @@ def clean_upload(job: Job, progress: Progress, upload: str) -> Outcome:
     return Outcome("The upload has been searched for erased people.")
 
 
-def start_export(
-    *, dataset: Dataset, user: User | None, spreadsheet: bool = False, parquet: bool = False, folder: Path | None = None
-) -> Job:
-    """Start an export: into `folder` in the foreground, or else by a worker, as the job's zip file."""
-    parameters = {"spreadsheet": spreadsheet, "parquet": parquet, "folder": folder and str(folder)}
-    equal = dataset.jobs.filter(kind=export.name, parameters=parameters, status=JobStatus.QUEUED, created_by=user)
-    if not folder and (waiting := equal.first()):
-        return waiting
-    return submit(export, parameters, title=f"Export {dataset}", user=user, dataset=dataset, foreground=bool(folder))
+def start_export(*, dataset: Dataset, user: User, spreadsheet: bool = False, parquet: bool = False) -> Job:
+    """Have a worker export a data set as the job's zip file. Asking again for the same data returns the same job."""
+    parameters = {"spreadsheet": spreadsheet, "parquet": parquet, "folder": None}
+    return submit_or_join(export, parameters, title=f"Export {dataset}", user=user, dataset=dataset, needs_file=True)[0]
+
+
+def start_export_to_folder(dataset: Dataset, folder: Path) -> Job:
+    """Record an export into a folder on this machine, for a command to run."""
+    parameters = {"spreadsheet": False, "parquet": False, "folder": str(folder)}
+    return submit(export, parameters, title=f"Export {dataset}", user=None, dataset=dataset, foreground=True)
 
 
 @job_kind()

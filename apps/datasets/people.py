@@ -7,6 +7,7 @@ from apps.datasets import links, rows, tombstones
 from apps.datasets.locking import lock_dataset
 from apps.datasets.models import KEY_SPAN, Dataset, OptOut, Person
 from apps.datasets.signals import opt_out_changed
+from locpromo.errors import Refusal
 
 
 class PeopleSerializer(serializers.Serializer):
@@ -32,9 +33,16 @@ def person_with(dataset: Dataset, user_id: str) -> Person | None:
 
 
 @transaction.atomic
-def opt_out_id(*, dataset: Dataset, user_id: str, opted_out: bool = True, by: object = None) -> str:
-    """Record a choice, which holds even if nobody has the id yet, and say what came of it."""
+def opt_out_id(
+    *, dataset: Dataset, user_id: str, opted_out: bool = True, shown: int | None = None, by: object = None
+) -> str:
+    """Record a choice, which holds even if nobody has the id yet, and say what came of it.
+
+    `shown` is the `opt_out_key` that a page showed. Opting back in is refused if a later opt-out has taken its place.
+    """
     person = person_with(dataset, user_id)
+    if not opted_out and shown is not None and tombstones.opt_out_key(dataset.name, user_id) not in (0, shown):
+        raise Refusal("The person has opted out again since this page was opened, so they stay opted out.")
     changed = _record_choice(dataset, user_id, opted_out, by)
     if person is None:
         later = "will never be a seed" if opted_out else "may be a seed"

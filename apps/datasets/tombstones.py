@@ -29,8 +29,12 @@ def record_request(model: type[HashedId], dataset_name: str, user_id: str, **fie
 
 def delete_request(model: type[HashedId], dataset_name: str, user_id: str) -> bool:
     """Forget a request, and say whether there was one."""
-    digests = [_digest(key, user_id) for key in _keys().values()]
-    return bool(model._default_manager.filter(dataset_name=dataset_name, digest__in=digests).delete()[0])
+    return bool(_requests_of(model, dataset_name, user_id).delete()[0])
+
+
+def opt_out_key(dataset_name: str, user_id: str) -> int:
+    """Return the primary key of an id's latest opt-out, or 0 if it has none. Opting out anew gives a new one."""
+    return max(_requests_of(OptOut, dataset_name, user_id).values_list("pk", flat=True), default=0)
 
 
 def share(names: Collection[str]) -> None:
@@ -93,6 +97,11 @@ def erased_from(names: Collection[str] | None, values: pl.Series) -> list[str]:
     """Pick out the ids that were erased from these data sets, or with None from any, under a key that is known."""
     stones = Tombstone.objects.all()
     return list(_match_requests(stones if names is None else stones.filter(dataset_name__in=names), values))
+
+
+def _requests_of(model: type[HashedId], dataset_name: str, user_id: str) -> QuerySet[Any]:
+    digests = [_digest(key, user_id) for key in _keys().values()]
+    return model._default_manager.filter(dataset_name=dataset_name, digest__in=digests)
 
 
 def _match_requests(requests: QuerySet[Any], user_ids: pl.Series) -> dict[str, set[str]]:

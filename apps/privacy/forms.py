@@ -1,6 +1,6 @@
 from django import forms
 
-from apps.privacy.api import OptOutSerializer, PersonIdSerializer
+from apps.privacy.api import ChoiceSerializer, OptOutSerializer, PersonIdSerializer
 from locpromo.web.forms import SerializerForm
 
 
@@ -9,6 +9,13 @@ class EraseForm(SerializerForm):
 
     serializer = PersonIdSerializer
     user_id = forms.CharField(label="Person id", widget=forms.TextInput({"autocomplete": "off"}))
+
+
+class PersonChoiceForm(SerializerForm):
+    """Opts the person on a page out, or back in."""
+
+    serializer = ChoiceSerializer
+    shown = forms.IntegerField(required=False)
 
 
 class OptOutForm(SerializerForm):

@@ -8,8 +8,8 @@ from apps.datasets.access import dataset_for, person_for
 from apps.datasets.models import KEY_SPAN, Dataset, Tombstone
 from apps.datasets.people import opt_out_id
 from apps.privacy import services
-from apps.privacy.api import ChoiceSerializer, LinkSerializer
-from apps.privacy.forms import EraseForm, OptOutForm
+from apps.privacy.api import LinkSerializer
+from apps.privacy.forms import EraseForm, OptOutForm, PersonChoiceForm
 from locpromo.web.forms import cleaned
 from locpromo.web.inputs import checked
 from locpromo.web.pages import SignedInRequest
@@ -21,7 +21,7 @@ def opt_out(request: SignedInRequest, person: int) -> HttpResponse:
     """Opt a person out, or back in, from their page."""
     if gone := _say_if_erased(request, person):
         return gone
-    subject, choice = person_for(request.user, person), checked(ChoiceSerializer, request.POST)
+    subject, choice = person_for(request.user, person), cleaned(PersonChoiceForm(request.POST))
     messages.success(
         request, opt_out_id(dataset=subject.dataset, user_id=subject.external_id, by=request.user, **choice)
     )

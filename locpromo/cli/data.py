@@ -101,9 +101,9 @@ def export(name: Name, folder: Annotated[Path, typer.Argument(metavar="DIR", fil
     """Write checkins.csv, venues.csv and friendships.csv, which `import` reads back unchanged."""
     with ready():
         from apps.datasets.access import named_dataset
-        from apps.datasets.jobs import start_export
+        from apps.datasets.jobs import start_export_to_folder
 
-        terminal.run(start_export(dataset=named_dataset(name), user=None, folder=folder))
+        terminal.run(start_export_to_folder(named_dataset(name), folder))
 
 
 @app.command(rich_help_panel=PANEL)

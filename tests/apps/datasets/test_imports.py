@@ -13,11 +13,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.audit.models import Event
+from apps.datasets.jobs import import_files
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.services import add_tables
 from apps.jobs.models import Job
 from locpromo.cli.data import as_flags
+from tests.support import eventually
 from tests.towns import finished, succeeded, tables
 from tests.uploading import download, imported
 
@@ -69,6 +71,7 @@ def test_only_the_command_words_advice_with_flags(api, visit, cast, name, checki
     reply = api(cast.analyst).get(f"/api/v1/jobs/{job.pk}/").json()
     assert (reply["error"].endswith(advice), reply["error_options"]) == (True, [option])
     assert flag in as_flags(reply["error_options"])
+    eventually(lambda: advice in visit(cast.admin).get("/status/").text)  # the alert follows the job's end
     for path in (job.get_absolute_url(), f"/upload/{job.parameters['upload']}/", "/status/"):
         page = visit(cast.admin).get(path).text
         assert advice in page
@@ -84,6 +87,24 @@ def test_an_upgrade_takes_quoted_rows_and_flags_out_of_older_errors(database):
         assert Job.objects.get(pk=job.pk).error == "a.csv, line 2: it reads both ways. Choose the date order."
         transaction.set_rollback(True)
     job.delete()
+
+
+@pytest.mark.quick
+def test_a_note_names_the_option_that_it_speaks_of(api, cast, name):
+    job = succeeded(imported(api(cast.analyst), name, checkins=CHECKINS.replace("Z", ""), venues=VENUES))
+    outcome = import_files.outcome_of(job)
+    assert (outcome.details.options, "local time" in outcome.notes[-1]) == (["timezone"], True)
+
+
+@pytest.mark.quick
+def test_exporting_again_gives_the_same_job_until_the_data_changes(visit, cast, name):
+    page, path = visit(cast.analyst), f"/datasets/{name}/export/"
+    add_tables(name=name, tables=tables(friendships=[("a", "b")]))
+    first = page.post(path).url
+    succeeded({"id": first.split("/")[-2]})
+    assert page.post(path).url == first
+    add_tables(name=name, tables=tables(friendships=[("a", "c")]))
+    assert page.post(path).url != first
 
 
 @pytest.mark.quick

@@ -1,3 +1,5 @@
+import re
+
 import polars as pl
 import pytest
 
@@ -78,6 +80,23 @@ def test_a_request_that_is_repeated_or_comes_from_an_old_page_is_done_and_logged
         assert "erased already" in admin.post(stale, form, follow=True).text
     entries = Event.objects.filter(subject=name, action__in=["opt-out", "erasure"]).values_list("action", "actor")
     assert list(entries) == [("erasure", "the-admin"), ("opt-out", "the-admin")]
+
+
+@pytest.mark.quick
+def test_a_stale_page_cannot_undo_a_later_opt_out(name, visit, cast):
+    person = Person.objects.get(dataset=add_tables(name=name, tables=VISIT)[0])
+    page, path = visit(cast.analyst), person.get_absolute_url()
+
+    def opt_in_form():
+        return {"opted_out": "false", "shown": re.search(r'name="shown" value="(\d+)"', page.get(path).text)[1]}
+
+    set_opted_out(person_key=person.pk, opted_out=True)
+    stale = opt_in_form()
+    for choice in (False, True):
+        set_opted_out(person_key=person.pk, opted_out=choice)
+    assert "opted out again" in page.post(f"{path}opt-out/", stale).text
+    assert Person.objects.get(pk=person.pk).opted_out
+    assert "may be a seed again" in page.post(f"{path}opt-out/", opt_in_form(), follow=True).text
 
 
 def test_no_later_import_brings_the_person_back(name, settings):
