@@ -62,7 +62,7 @@ def test_the_claims_about_speed_hold(data):
 def test_an_evaluation_refreshes_only_the_figures_that_the_file_has(data):
     cells = {"Precision": Estimate(0.512345, 0.4, 0.6), "Ties": "1,200", "Recall": Estimate(None), "Other": Estimate(1)}
     report = Report([Table("inferred-ties", "", "", [Row("Inferred ties", cells)])])
-    printed = reports.figures(reports.as_stored(report)).write_json()
+    printed = reports.figures(report).write_json()
 
     left = data.refresh("gowalla-nyc", from_evaluation(json.loads(printed)))
 
