@@ -1,8 +1,8 @@
 """A form that is sent twice before its result is seen is acted on once.
 
-A page's script sends a `form_id` that changes whenever the page is shown. So equal bodies are a double click, or a retry
-after a lost reply. The repeat waits for the first, and is sent to its result. Receipts are kept in Redis. While that is
-down, and after Back, each action's own rules keep it from being done twice.
+A page's script sends a `form_id` that changes whenever the page is shown. So equal bodies are a double click, or a
+retry after a lost reply. The repeat waits for the first, and is sent to its result. Receipts are kept in Redis. While
+that is down, and after Back, each action's own rules keep it from being done twice.
 """
 
 import json
