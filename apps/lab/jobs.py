@@ -48,7 +48,7 @@ def evaluate(job: Job, progress: Progress) -> Outcome[EvaluationResult]:
     progress(0, "Loading the data")
     inputs = {"study": evaluation.settings, "network": load_network(evaluation.dataset)}
     reports = map_over_workers(job, part(progress, 0.02, 1), set_up_runner, inputs, study.parts)
-    evaluation.report, evaluation.data_version = to_json(study.gather(reports)), evaluation.dataset.version
+    evaluation.report, evaluation.data_version = to_json(report.merge(reports)), evaluation.dataset.version
     outcome = Outcome(f"{evaluation} is ready.", [], ("lab:detail", evaluation.pk), EvaluationResult(evaluation.pk))
     with transaction.atomic():
         evaluation.save(update_fields=["report", "data_version"])

@@ -1,11 +1,14 @@
 """Positions on the sphere. Points are 3-vectors in km, so nothing special happens at a pole or the antimeridian."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 
 from locpromo.engine.kernels import helper, kernel
+from locpromo.engine.sparse import Csr
 
 EARTH_KM = 6371.0088
 
@@ -16,21 +19,15 @@ def to_points(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
     return EARTH_KM * np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], axis=-1)
 
 
-@kernel
-def arc_km(chord: float) -> float:
-    """Measure the great-circle distance between two points that are `chord` km apart in a straight line."""
-    return 2 * EARTH_KM * math.asin(min(chord / (2 * EARTH_KM), 1.0))
-
-
-@kernel
-def distance_km(a: np.ndarray, b: np.ndarray) -> float:
-    """Measure the great-circle distance between two (3,) points."""
-    return arc_km(math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2))
+@register_jitable
+def arc_km(chord: Any) -> Any:
+    """Convert km in a straight line, one value or an array, to km along the great circle. Kernels may call it too."""
+    return 2 * EARTH_KM * np.arcsin(np.minimum(chord / (2 * EARTH_KM), 1.0))
 
 
 def distances_km(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Measure great-circle distances between (..., 3) arrays of points, which broadcast."""
-    return 2 * EARTH_KM * np.arcsin(np.minimum(np.linalg.norm(a - b, axis=-1) / (2 * EARTH_KM), 1))
+    return arc_km(np.linalg.norm(a - b, axis=-1))
 
 
 def z_order(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
@@ -50,13 +47,19 @@ def squared_chord(points: np.ndarray, i: int, others: np.ndarray, j: int) -> flo
 
 
 @kernel
-def squared_chords(points: np.ndarray, origin: np.ndarray) -> np.ndarray:
-    """Square the straight line, in km, from each of (n, 3) points to a (3,) origin.
+def nearest_chords(rows: Csr, points: np.ndarray, origin: np.ndarray, since: int) -> np.ndarray:
+    """Measure the km in a straight line from a (1, 3) origin to the nearest of each row's venues, or else infinity.
 
-    As float32 a million of them fit the processor cache, where the points themselves do not.
+    `points` is (venues, 3). A row is read from its end while its values, such as times, are `since` or more.
     """
-    squares = np.empty(len(points), np.float32)
-    for at in range(len(points)):
-        x, y, z = points[at, 0] - origin[0], points[at, 1] - origin[1], points[at, 2] - origin[2]
-        squares[at] = x * x + y * y + z * z
-    return squares
+    squares = np.empty(len(points), np.float32)  # a million of these fit the processor cache, where points do not
+    for venue in range(len(points)):
+        squares[venue] = squared_chord(points, venue, origin, 0)
+    nearest = np.empty(len(rows.indptr) - 1)
+    for row in range(len(nearest)):
+        least, entry = np.inf, rows.indptr[row + 1] - 1
+        while entry >= rows.indptr[row] and rows.data[entry] >= since:
+            least = min(least, squares[rows.indices[entry]])
+            entry -= 1
+        nearest[row] = math.sqrt(least)
+    return nearest

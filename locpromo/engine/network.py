@@ -1,7 +1,7 @@
 """The one input of every model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -31,7 +31,6 @@ class NetworkArrays(NamedTuple):
 
 
 @stored("network")
-@dataclass(frozen=True, eq=False)
 class Network:
     """Check-ins, venues and friendships as arrays. People and venues are numbered from 0.
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+Columns = dict[str, np.ndarray]
+
 
 def record_type(*names: str) -> np.dtype:
     """Make the type of a row that has a float32 column for each name, in this order."""
@@ -18,6 +20,16 @@ def as_table(rows: np.ndarray) -> np.ndarray:
     return rows.view(np.float32).reshape(len(rows), rows.itemsize // np.float32().itemsize)
 
 
-def as_columns(rows: np.ndarray) -> dict[str, np.ndarray]:
+def as_columns(rows: np.ndarray) -> Columns:
     """View (rows,) records as a (rows,) array for each name."""
     return dict(zip(column_names(rows.dtype), as_table(rows).T, strict=True))
+
+
+def as_float32(columns: Columns) -> Columns:
+    """Convert each column to the type that trees read."""
+    return {name: values.astype(np.float32) for name, values in columns.items()}
+
+
+def take_rows(columns: Columns, rows: np.ndarray) -> Columns:
+    """Select the same rows of each column."""
+    return {name: values[rows] for name, values in columns.items()}

@@ -54,13 +54,7 @@ def _positions(matrix: Csr, rows: np.ndarray, columns: np.ndarray) -> np.ndarray
     """Bisect each of (pairs,) rows for its column. Return (pairs,) positions, or -1."""
     stored_at = np.empty(len(rows), np.int64)
     for i in range(len(rows)):
-        low, end = matrix.indptr[rows[i]], matrix.indptr[rows[i] + 1]
-        high = end
-        while low < high:
-            middle = (low + high) // 2
-            if matrix.indices[middle] < columns[i]:
-                low = middle + 1
-            else:
-                high = middle
-        stored_at[i] = low if low < end and matrix.indices[low] == columns[i] else -1
+        start, end = matrix.indptr[rows[i]], matrix.indptr[rows[i] + 1]
+        at = start + np.searchsorted(matrix.indices[start:end], columns[i])
+        stored_at[i] = at if at < end and matrix.indices[at] == columns[i] else -1
     return stored_at

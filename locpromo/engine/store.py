@@ -4,9 +4,9 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
 import scipy.sparse as sp
@@ -41,9 +41,11 @@ _classes: dict[str, type] = {}
 _layouts: dict[str, Layout] = {}
 
 
+@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
 def stored(tag: str, version: int = 1, **features: Iterable[str]) -> Callable[[Class], Class]:
-    """Let a dataclass or a named tuple be saved under `tag`, and loaded only by code that gives it the same layout.
+    """Let a class be saved under `tag`, and loaded only by code that gives it the same layout.
 
+    It becomes a frozen dataclass that compares by identity, unless it is a dataclass or a named tuple already.
     Each further keyword names the columns of something that it holds, in their order. Pass the very object that fixes
     that order. Raise `version` when a field or a feature keeps its name but changes its meaning.
 
@@ -51,6 +53,8 @@ def stored(tag: str, version: int = 1, **features: Iterable[str]) -> Callable[[C
     """
 
     def register(cls: Class) -> Class:
+        if not issubclass(cls, tuple) and "__dataclass_fields__" not in vars(cls):
+            dataclass(frozen=True, eq=False)(cls)
         _classes[tag] = cls
         columns = {block: list(names) for block, names in features.items()}
         _layouts[tag] = Layout(version, sorted(_field_names(cls)), columns)
@@ -60,7 +64,7 @@ def stored(tag: str, version: int = 1, **features: Iterable[str]) -> Callable[[C
 
 
 def _field_names(cls: Any) -> list[str]:
-    return list(cls._fields) if issubclass(cls, tuple) else [field.name for field in fields(cls)]
+    return list(cls._fields) if issubclass(cls, tuple) else [each.name for each in fields(cls)]
 
 
 def signature(modules: tuple[str, ...], *also: str) -> str:

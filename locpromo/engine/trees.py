@@ -27,7 +27,7 @@ class Examples(NamedTuple):
 
 
 @stored("forest")
-class Forest(NamedTuple):
+class Forest(NamedTuple):  # type: ignore[misc]  # mypy takes all that is stored for a dataclass
     """Trees as the splits that grew them, in order.
 
     A row starts in leaf 0. A tree's split number s moves the rows of leaf `parent` whose `feature` is above
@@ -43,10 +43,6 @@ class Forest(NamedTuple):
     shifts: np.ndarray  # (splits, 2) how the expected score changes for a row that stays, and for one that moves
     leaf_values: np.ndarray  # (splits + trees,)
     baseline: float  # the mean score of the training rows
-
-    @property
-    def trees(self) -> int:
-        return len(self.tree_start) - 1
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         """Turn (rows, features) into (rows,) raw scores, such as log-odds, on one thread. Features become float32."""

@@ -12,7 +12,7 @@ from locpromo.engine.evaluation.influence import evaluate_influence
 from locpromo.engine.evaluation.recommend import evaluate_recommender
 from locpromo.engine.fitting import Training
 from locpromo.engine.network import Network
-from locpromo.engine.report import Report, merge
+from locpromo.engine.report import Report
 from locpromo.engine.ties import split_with_ties
 from locpromo.errors import Refusal
 from locpromo.progress import Progress, silent
@@ -65,17 +65,10 @@ class Study:
 
     @property
     def parts(self) -> list[StudyPart]:
-        """List the parts by task, so that one fitted base serves many."""
+        """List the parts by task, so that one fitted base serves many. `report.merge` joins their reports."""
         names = sorted([*self.models, *self.experiments], key=task_of_part)
-        return [(name, value) for name in names for value in _swept(name) or [None]]
-
-    def gather(self, reports: Iterable[Report]) -> Report:
-        """Make the whole report from those of the parts, in order."""
-        return merge(reports)
-
-
-def _swept(name: str) -> tuple[float, ...]:
-    return EXPERIMENTS[name].values if name in EXPERIMENTS else ()
+        swept = {name: experiment.values for name, experiment in EXPERIMENTS.items()}
+        return [(name, value) for name in names for value in swept.get(name) or [None]]
 
 
 def task_of_part(name: str) -> str:

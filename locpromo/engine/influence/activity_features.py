@@ -1,22 +1,19 @@
 """What people and venues have been like lately, and how a person stands to a site. Nothing here involves a seed."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from locpromo.engine.activity import find_homes, popularity, recency, visit_recency
 from locpromo.engine.fitting import Training
-from locpromo.engine.geo import distances_km, squared_chord, squared_chords
+from locpromo.engine.geo import distances_km, nearest_chords, squared_chord
 from locpromo.engine.influence.edge_statistics import MEMORY_SECONDS, OLD_VISIT_WEIGHT
 from locpromo.engine.influence.sites import UNKNOWN, PairArrays, PersonSitePairs, Site
 from locpromo.engine.kernels import in_blocks, kernel
 from locpromo.engine.network import SECONDS_PER_DAY, Network, NetworkArrays
-from locpromo.engine.records import as_columns, record_type
+from locpromo.engine.records import Columns, as_columns, as_float32, record_type
 from locpromo.engine.sparse import Csr, row_numbers
 from locpromo.engine.store import stored
-
-Columns = dict[str, np.ndarray]
 
 # A number of days in a name is the memory of the `recency` that the count is weighted by.
 PERSON_COLUMNS = (
@@ -38,7 +35,6 @@ PRIOR_NEW_SHARE, PRIOR_TREND, PRIOR_TRAVEL_SHARE = 0.5, 0.25, 0.1  # each counts
 
 
 @stored("influence.activity-features", people=PERSON_COLUMNS, venues=VENUE_COLUMNS)
-@dataclass(frozen=True, eq=False)
 class ActivityFeatures:
     """Named float32 columns about each person and venue, and the means to make more for a person at a site."""
 
@@ -57,7 +53,8 @@ class ActivityFeatures:
 
     def proximity_of_everyone(self, site: Site) -> Columns:
         """Measure three columns of `proximity` for all people, quickly: only locals need more than their nearest."""
-        nearest = _nearest_km(Csr.of(self.network.visits), squared_chords(self.network.points, site.points[0]))
+        chords = nearest_chords(Csr.of(self.network.visits), self.network.points, site.points, 0)
+        nearest = np.minimum(chords, NOWHERE_KM).astype(np.float32)
         local, columns = np.flatnonzero(nearest < LOCAL_KM), {"nearest_km": nearest}
         exact = self.proximity(PersonSitePairs.to_site(site, local))
         for name in ("within_300m", "within_3km"):
@@ -122,28 +119,6 @@ def measure_activity(training: Training) -> ActivityFeatures:
     people, venues = {name: people[name] for name in PERSON_COLUMNS}, {name: venues[name] for name in VENUE_COLUMNS}
     points = last_point, home_point
     return ActivityFeatures(network, last_recency.astype(np.float32), *points, as_float32(people), as_float32(venues))
-
-
-def as_float32(columns: Columns) -> Columns:
-    """Convert each column to the type that trees read."""
-    return {name: values.astype(np.float32) for name, values in columns.items()}
-
-
-def take_rows(columns: Columns, rows: np.ndarray) -> Columns:
-    """Select the same rows of each column."""
-    return {name: values[rows] for name, values in columns.items()}
-
-
-@kernel
-def _nearest_km(visits: Csr, squares: np.ndarray) -> np.ndarray:
-    """Find the km from a point to each person's nearest place, as (people,), from (venues,) squared chords to it."""
-    nearest = np.empty(len(visits.indptr) - 1, np.float32)
-    for person in range(len(nearest)):
-        least = np.float32(NOWHERE_KM**2)
-        for venue in visits.indices[visits.indptr[person] : visits.indptr[person + 1]]:
-            least = min(least, squares[venue])
-        nearest[person] = math.sqrt(least)
-    return nearest
 
 
 @kernel

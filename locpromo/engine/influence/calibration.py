@@ -1,10 +1,11 @@
 """From scores to chances."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
+from locpromo.engine.records import Columns
 from locpromo.engine.store import stored
 
 PRIOR_LOG_ODDS = -5.3  # about 1 in 200: what real networks show, and what is assumed until the data says otherwise
@@ -19,7 +20,6 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
 
 
 @stored("influence.logistic")
-@dataclass(frozen=True, eq=False)
 class Logistic:
     """A logistic regression on centred inputs."""
 
@@ -76,6 +76,11 @@ def fit_logistic(
     bounds = [(None, None)] + [(MIN_SLOPE, None)] * len(inputs)
     best = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds)
     return Logistic(centres, best.x[1:], float(best.x[0]), int(np.count_nonzero(label)), float(best.fun))
+
+
+def log_inputs(columns: Columns, floors: dict[str, float]) -> list[np.ndarray]:
+    """Turn each column named in `floors` into an input: ±log(value + |floor|), with the floor's sign."""
+    return [np.sign(floor) * np.log(columns[name] + abs(floor)) for name, floor in floors.items()]
 
 
 def mixing_weight(first: np.ndarray, second: np.ndarray) -> float:

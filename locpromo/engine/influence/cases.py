@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
-import scipy.sparse as sp
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.influence.sites import PersonSitePairs
@@ -52,23 +51,19 @@ def find_cases(
     past: Network, network: Network, cut: int, max_rows: int, random_seed: int, until: int | None = None
 ) -> Cases:
     """List the cases of `network` from `cut` to `until`, among the friends in `past`, sampling beyond `max_rows`."""
-    later = np.flatnonzero(network.time >= cut)
-    keys = network.person[later].astype(np.int64) * network.venues + network.venue[later]
-    order = np.argsort(keys, kind="stable")
-    keys, starts, counts = np.unique(keys[order], return_index=True, return_counts=True)
-    first, last = later[order[starts]], later[order[starts + counts - 1]]
-    person, venue = network.person[first], network.venue[first]
-    visited = sp.csr_array((np.ones(len(keys), bool), (person, venue)), shape=network.visits.shape)
-    first_time, last_time = network.time[first], network.time[last]
+    later = network.where(network.time >= cut)
+    order, start = later.checkins_by_visit
+    person, venue = later.visits.tocoo().coords
+    first_time, last_time = later.time[order[start[:-1]]], later.time[order[start[1:] - 1]]
 
-    chosen = np.arange(len(keys)) if until is None else np.flatnonzero(first_time < until)
+    chosen = np.arange(len(venue)) if until is None else np.flatnonzero(first_time < until)
     rows = np.diff(past.friends.indptr)[person[chosen]].sum()
     if rows > max_rows:
         chosen = chosen[np.random.default_rng(random_seed).random(len(chosen)) < max_rows / rows]
     owner, edge = entries(past.friends, person[chosen])
     case, friend = chosen[owner], past.friends.indices[edge]
     time = first_time[case]
-    visit = positions(visited, friend, venue[case])
+    visit = positions(later.visits, friend, venue[case])
     came = visit >= 0
     return Cases(
         case=case,

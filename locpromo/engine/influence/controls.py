@@ -1,7 +1,5 @@
 """Scores that know nothing of the venue. A model is worth its cost only if it beats them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from locpromo.engine.fitting import Training
@@ -15,7 +13,6 @@ MIN_ACTIVITY = 0.05  # new places imagined for everyone, so that nobody's score 
 
 
 @stored("influence.recent-activity")
-@dataclass(frozen=True, eq=False)
 class RecentActivity(Affinity):
     """How many new places a person has tried lately, wherever the site is."""
 

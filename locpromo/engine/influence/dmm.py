@@ -1,12 +1,11 @@
 """DMM_Basic and DMM_Social (Zhu et al., 2015), as section 5.2 of the LoCaTe paper gives them."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from locpromo.engine.fitting import Training
-from locpromo.engine.geo import distance_km, distances_km
+from locpromo.engine.geo import arc_km, distances_km, squared_chord
 from locpromo.engine.influence.calibration import mixing_weight
 from locpromo.engine.influence.factored import Affinity, Factored, fit_factored
 from locpromo.engine.influence.model import Driver
@@ -20,7 +19,6 @@ MAX_EXPONENT = 20.0  # where every move has length 0, the likelihood has no maxi
 
 
 @stored("influence.distance-model")
-@dataclass(frozen=True, eq=False)
 class DistanceModel(Affinity):
     """Σ_l p_l·Σ_m share_m / (d(l, ℓ) + 1)^exponent_m, where p_l is the share of the person's check-ins at l."""
 
@@ -81,7 +79,8 @@ def _pareto(network: NetworkArrays, pairs: PairArrays, shares: np.ndarray, expon
     for i, person in enumerate(pairs.people):
         checkins = 0.0
         for entry in range(visits.indptr[person], visits.indptr[person + 1]):
-            log_km = math.log1p(distance_km(network.points[visits.indices[entry]], pairs.site_points[pairs.site[i]]))
+            square = squared_chord(network.points, visits.indices[entry], pairs.site_points, pairs.site[i])
+            log_km = math.log1p(arc_km(math.sqrt(square)))
             checkins += visits.data[entry]
             for kind in range(len(shares)):
                 affinity[i] += visits.data[entry] * shares[kind] * math.exp(-exponents[kind] * log_km)

@@ -14,8 +14,9 @@ OLD_VISIT_WEIGHT = 0.1  # added to a recency, where a visit should never count f
 
 
 class EdgeStatistics(NamedTuple):
-    """Each is (edges,). A lag is from a check-in by the seed to a strictly later one by the friend at that venue."""
+    """A lag is from a check-in by the seed to a strictly later one by the friend at that venue."""
 
+    # For each edge:
     lags: np.ndarray  # how many there are
     total_lag_days: np.ndarray
     least_lag_days: np.ndarray  # or infinity
@@ -26,6 +27,10 @@ class EdgeStatistics(NamedTuple):
     together: np.ndarray  # venues where both checked in within an hour, fading with the age of the latest time
     together_lately: np.ndarray  # the same, fading four times as fast
     mutual: np.ndarray  # friends in common
+    # For each entry of `network.visits`, the number of the person's friends:
+    came_later: np.ndarray  # whose first visit was after the person's
+    came_sooner: np.ndarray  # who have been there too, and not later
+    came_along: np.ndarray  # whose first visit was within three hours of the person's
 
     @property
     def mean_lag_days(self) -> float:
@@ -33,13 +38,9 @@ class EdgeStatistics(NamedTuple):
         count = self.lags.sum(dtype=float)
         return float(self.total_lag_days.sum(dtype=float) / count) if count else 1.0
 
-
-class FriendArrivals(NamedTuple):
-    """For each entry of `network.visits`, the number of the person's friends who:"""
-
-    later: np.ndarray  # first came after the person
-    sooner: np.ndarray  # have been there too, and not later
-    along: np.ndarray  # first came within three hours of the person
+    def temporal_correlation(self, floor: float = 0) -> np.ndarray:
+        """Give T(u → v) = exp(−λ·t_min) for each edge, and at least `floor`."""
+        return np.maximum(np.exp(-self.least_lag_days.astype(float) / self.mean_lag_days), floor)
 
 
 class VisitTimes(NamedTuple):
@@ -52,35 +53,18 @@ class VisitTimes(NamedTuple):
 
 def measure_edges(training: Training) -> EdgeStatistics:
     """Compare the trails of each pair of friends."""
-    return training.once(compare_friends)[0]
-
-
-def compare_friends(training: Training) -> tuple[EdgeStatistics, FriendArrivals]:
-    """Compare the trails of each pair of friends, and sum the results by edge and by visit."""
     network = training.network
     order, start = network.checkins_by_visit
     history = network.arrays, VisitTimes(start, network.time[order], network.age(network.time[order]))
-    edges = EdgeStatistics(*(np.zeros(network.friends.nnz, np.float32) for _ in EdgeStatistics._fields))
-    arrivals = FriendArrivals(*(np.zeros(network.visits.nnz, np.float32) for _ in FriendArrivals._fields))
-    in_blocks(lambda first, stop: _compare(*history, first, stop, edges, arrivals), network.people, 10_000)
-    return edges, arrivals
-
-
-def temporal_correlation(edges: EdgeStatistics, floor: float) -> np.ndarray:
-    """Give T(u → v) = exp(−λ·t_min) for each edge, and at least `floor`."""
-    return np.maximum(np.exp(-edges.least_lag_days.astype(float) / edges.mean_lag_days), floor)
+    sizes = (network.visits.nnz if name.startswith("came_") else network.friends.nnz for name in EdgeStatistics._fields)
+    edges = EdgeStatistics(*(np.zeros(size, np.float32) for size in sizes))
+    in_blocks(lambda first, stop: _compare(*history, first, stop, edges), network.people, 10_000)
+    return edges
 
 
 @kernel
-def _compare(
-    network: NetworkArrays,
-    checkins: VisitTimes,
-    first_seed: int,
-    stop: int,
-    edges: EdgeStatistics,
-    arrivals: FriendArrivals,
-) -> None:
-    """Fill `edges` and `arrivals` for the seeds from `first_seed` up to `stop`."""
+def _compare(network: NetworkArrays, checkins: VisitTimes, first_seed: int, stop: int, edges: EdgeStatistics) -> None:
+    """Fill `edges` for the seeds from `first_seed` up to `stop`."""
     friends, visits, visitors = network.friends, network.visits, network.visitors
     starts, times, ages = checkins
     seeds_visit = np.full(len(visitors.indptr), -1, np.int32)  # by venue; valid only among the present seed's visits
@@ -105,12 +89,12 @@ def _compare(
                 rare += 1 / (visitors.indptr[venue + 1] - visitors.indptr[venue])
                 if gap > 0:
                     follows += weight
-                    arrivals.later[ours] += 1
+                    edges.came_later[ours] += 1
                 else:
-                    arrivals.sooner[ours] += 1
+                    edges.came_sooner[ours] += 1
                 if abs(gap) <= 3 * SECONDS_PER_DAY:
                     same_days += weight + OLD_VISIT_WEIGHT
-                arrivals.along[ours] += abs(gap) <= 3 * SECONDS_PER_HOUR
+                edges.came_along[ours] += abs(gap) <= 3 * SECONDS_PER_HOUR
 
                 passed, passed_ages, met = first, 0.0, 0.0  # the seed's check-ins before the friend's present one
                 for checkin in range(starts[theirs], starts[theirs + 1]):

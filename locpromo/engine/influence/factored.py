@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -19,7 +18,7 @@ MIN_SCORE = 1e-15  # keeps the logarithm of a zero score finite
 
 
 class Affinity(ABC):
-    """How drawn a person is to a site, whoever the seed is. A subclass is a `@stored` dataclass of what it fitted."""
+    """How drawn a person is to a site, whoever the seed is. A subclass is a `@stored` class that holds what it fitted."""
 
     driver: ClassVar[Driver]  # the reason that an owner is given for a high affinity
 
@@ -33,7 +32,6 @@ class Affinity(ABC):
 
 
 @stored("influence.factored")
-@dataclass(frozen=True, eq=False)
 class Factored(InfluenceModel):
     """Scores an edge as affinity × tie, and is calibrated on the logarithm of that."""
 

@@ -1,6 +1,5 @@
 """The features of the learned model, for a seed, a friend and a site."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,25 +7,14 @@ import numpy as np
 from locpromo.engine.activity import recency
 from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km
-from locpromo.engine.influence.activity_features import (
-    ActivityFeatures,
-    Columns,
-    as_float32,
-    measure_activity,
-    take_rows,
-)
-from locpromo.engine.influence.edge_statistics import (
-    MEMORY_SECONDS,
-    EdgeStatistics,
-    FriendArrivals,
-    compare_friends,
-    temporal_correlation,
-)
+from locpromo.engine.influence.activity_features import ActivityFeatures, measure_activity
+from locpromo.engine.influence.edge_statistics import MEMORY_SECONDS, EdgeStatistics, measure_edges
 from locpromo.engine.influence.location import PopulationDensity, fit_population, own_bandwidths, own_density
 from locpromo.engine.influence.model import Driver
 from locpromo.engine.influence.sites import PersonSitePairs
 from locpromo.engine.influence.topics import CategoryAffinity, fit_category_affinity
 from locpromo.engine.network import Network
+from locpromo.engine.records import Columns, as_float32, take_rows
 from locpromo.engine.sparse import row_numbers
 from locpromo.engine.store import stored
 
@@ -50,17 +38,12 @@ GROUPS = (
     FeatureGroup(Driver.FOLLOWS, 1, "correlation follow_share same_days"),
     FeatureGroup(Driver.TOGETHER, 1, "together together_share together_friends_share together_lately"),
     FeatureGroup(Driver.CLOSE, 1, "mutual_share shared_share rare_share rare_cosine closeness friends_closeness"),
-    FeatureGroup(
-        None,
-        0,
-        "friends places tenure_days trend new_share together_rate popularity_ratio activity_ratio friend_product",
-    ),
-    FeatureGroup(None, 0, "travel_share follows_anyone apart_km"),
+    FeatureGroup(None, 0, "friends places tenure_days trend new_share together_rate popularity_ratio activity_ratio"),
+    FeatureGroup(None, 0, "friend_product travel_share follows_anyone apart_km"),
     FeatureGroup(None, 0, "seed_friends seed_leads seed_new_places_30d seed_idle_days seed_travel_share"),
     FeatureGroup(None, 0, "seed_nearest_km seed_within_3km seed_share_30km seed_last_km seed_home_km"),
-    FeatureGroup(
-        None, 1, "visitors newcomers_7d newcomers_30d newcomers_120d checkins_30d venue_follows category_follows"
-    ),
+    FeatureGroup(None, 1, "visitors newcomers_7d newcomers_30d newcomers_120d checkins_30d"),
+    FeatureGroup(None, 1, "venue_follows category_follows"),
     FeatureGroup(None, 0, "density loyalty venue_days tourist_share group_share category_newcomers"),
 )
 FEATURES = {name: group for group in GROUPS for name in group.names.split()}
@@ -75,7 +58,6 @@ RARE_VENUE_STRENGTH, BASE_STRENGTH = 0.2, 0.02  # of a tie, beside 1 for each ve
 
 
 @stored("influence.features", inputs=FEATURES)
-@dataclass(frozen=True, eq=False)
 class InfluenceFeatures:
     """Everything that the features are made from, as of one moment."""
 
@@ -129,17 +111,17 @@ class InfluenceFeatures:
 def measure_features(training: Training, neighbours: int, topics: np.ndarray) -> InfluenceFeatures:
     """Work out all that does not depend on a site. `neighbours` is LoCaTe's k, and `topics` is from `fit_topics`."""
     network = training.network
-    activity, (edges, arrivals) = training.once(measure_activity), training.once(compare_friends)
+    activity, edges = training.once(measure_activity), training.once(measure_edges)
     seeds, friends = row_numbers(network.friends), network.friends.indices
     lately = activity.people["places_lately"] + PRIOR_RECENT_PLACES
+    friends_places = network.friends @ lately + PRIOR_FRIENDS_PLACES
     sociability = {
         "leads": np.bincount(seeds, edges.follows, network.people) / (lately * (activity.people["friends"] + 1)),
-        "follows_anyone": np.bincount(friends, edges.follows, network.people)
-        / (network.friends @ lately + PRIOR_FRIENDS_PLACES),
+        "follows_anyone": np.bincount(friends, edges.follows, network.people) / friends_places,
         "together_rate": np.bincount(seeds, edges.together, network.people) / lately,
     }
-    followed, expected = _venue_follows(network, arrivals)
-    in_groups = np.bincount(network.visits.indices, arrivals.along > 0, network.venues)
+    followed, expected = _venue_follows(network, edges)
+    in_groups = np.bincount(network.visits.indices, edges.came_along > 0, network.venues)
     venues = {
         "venue_follows": np.log((followed + PRIOR_VENUE_FOLLOWS) / (expected + PRIOR_VENUE_FOLLOWS)),
         "group_share": in_groups / (activity.venues["visitors"] + PRIOR_VISITORS),
@@ -169,9 +151,10 @@ def _ties(activity: ActivityFeatures, edges: EdgeStatistics, seeds: np.ndarray) 
     """Describe each edge, mostly by shares: a friend who came to 5 of 10 says more than one who came to 5 of 500."""
     friends = activity.network.friends.indices
     seed, friend = take_rows(activity.people, seeds), take_rows(activity.people, friends)
+    exploring = activity.people["new_places_30d"] + PRIOR_FIRST_VISITS_30D
     strength = edges.together + RARE_VENUE_STRENGTH * edges.rare_shared + BASE_STRENGTH
     return {
-        "correlation": temporal_correlation(edges, 0),
+        "correlation": edges.temporal_correlation(),
         "follow_share": edges.follows / (seed["places_lately"] + PRIOR_RECENT_PLACES),
         "same_days": edges.same_days / (seed["new_places_120d"] + PRIOR_NEW_PLACES_120D),
         "together": edges.together,
@@ -184,18 +167,16 @@ def _ties(activity: ActivityFeatures, edges: EdgeStatistics, seeds: np.ndarray) 
         "rare_cosine": edges.rare_shared / np.sqrt(seed["places"] * friend["places"]),
         "closeness": strength / np.bincount(seeds, strength)[seeds],
         "friends_closeness": strength / np.bincount(friends, strength)[friends],
-        "activity_ratio": (friend["new_places_30d"] + PRIOR_FIRST_VISITS_30D)
-        / (seed["new_places_30d"] + PRIOR_FIRST_VISITS_30D),
+        "activity_ratio": exploring[friends] / exploring[seeds],
         "apart_km": distances_km(activity.last_point[seeds], activity.last_point[friends]),
         "friend_product": seed["friends"] * friend["friends"],
     }
 
 
-def _venue_follows(network: Network, arrivals: FriendArrivals) -> tuple[np.ndarray, np.ndarray]:
+def _venue_follows(network: Network, edges: EdgeStatistics) -> tuple[np.ndarray, np.ndarray]:
     """Count by venue how often friends have followed a first visit, and how often they would at the usual rate."""
     weight = recency(network.age(network.time[network.first_checkins]), 2 * MEMORY_SECONDS)
-    could_follow = np.diff(network.friends.indptr)[row_numbers(network.visits)] - arrivals.sooner
-    followed, chances = (
-        np.bincount(network.visits.indices, weight * count, network.venues) for count in (arrivals.later, could_follow)
-    )
+    could_follow = np.diff(network.friends.indptr)[row_numbers(network.visits)] - edges.came_sooner
+    followed = np.bincount(network.visits.indices, weight * edges.came_later, network.venues)
+    chances = np.bincount(network.visits.indices, weight * could_follow, network.venues)
     return followed, chances * followed.sum() / max(chances.sum(), 1e-9)

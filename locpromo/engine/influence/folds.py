@@ -44,10 +44,8 @@ def build_folds(
         past = features.activity.network
         cases = find_cases(past, network, cut, LEARNING_ROWS, training.random_seed, until)
         cases = cases.where((positions(past.visits, cases.friend, cases.venue) < 0) & (cases.lag > -SHORT_LAG_SECONDS))
-        kept, _ = downsample_negatives(
-            cases.followed | ~cases.not_yet_visited, NEGATIVES // len(periods), training.random_seed + number
-        )
-        cases = cases.where(kept)
+        came = cases.followed | ~cases.not_yet_visited
+        cases = cases.where(downsample_negatives(came, NEGATIVES // len(periods), training.random_seed + number)[0])
         folds.append(TrainingFold(cases, features.table(cases.edge, cases.friend_pairs(network))))
     return folds
 

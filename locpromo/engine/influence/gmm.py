@@ -1,9 +1,10 @@
 """Each person as two Gaussians, for home and work (Cho et al., 2011; section 5.2 of the LoCaTe paper)."""
 
 import math
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from locpromo.engine.activity import find_homes
 from locpromo.engine.fitting import Training
@@ -23,7 +24,6 @@ STATE = np.dtype([(name, float) for name in ("weight", "x", "y", "xx", "xy", "yy
 
 
 @stored("influence.two-gaussians")
-@dataclass(frozen=True, eq=False)
 class TwoGaussians(Affinity):
     """p(x) = Σ_k π_k·N(x | μ_k, Σ_k), per km², on a map centred on the person's home."""
 
@@ -33,7 +33,8 @@ class TwoGaussians(Affinity):
 
     def score(self, pairs: PersonSitePairs) -> np.ndarray:
         """Give each person's density at the site, as (pairs,)."""
-        return _densities(self.states, pairs.people, *flatten(pairs.points, self.origins[pairs.people]))
+        east, north = flatten(pairs.points, self.origins[pairs.people])
+        return np.exp(_log_density(self.states[pairs.people].T, east, north)).sum(axis=0)
 
 
 def fit_gmm(training: Training) -> Factored:
@@ -66,22 +67,12 @@ def flatten(points: np.ndarray, origins: np.ndarray) -> tuple[np.ndarray, np.nda
     return km * np.sin(bearing), km * np.cos(bearing)
 
 
-@kernel
-def _log_density(state: np.record, east: float, north: float) -> float:
-    """Give log(π·N) of one STATE, per km², at a point in km from the origin."""
-    x, y, determinant = east - state.x, north - state.y, state.xx * state.yy - state.xy**2
-    square = (state.yy * x * x - 2 * state.xy * x * y + state.xx * y * y) / determinant
-    return math.log(state.weight / (2 * math.pi * math.sqrt(determinant))) - square / 2
-
-
-@kernel
-def _densities(states: np.ndarray, people: np.ndarray, east: np.ndarray, north: np.ndarray) -> np.ndarray:
-    """Sum both states' densities for (pairs,) people, at points in km from their origins."""
-    density = np.zeros(len(people))
-    for i in range(len(people)):
-        for k in range(2):
-            density[i] += math.exp(_log_density(states[people[i], k], east[i], north[i]))
-    return density
+@register_jitable
+def _log_density(state: Any, east: Any, north: Any) -> Any:
+    """Give log(π·N), per km², of a STATE at a point in km from the origin. Arrays broadcast."""
+    x, y, determinant = east - state["x"], north - state["y"], state["xx"] * state["yy"] - state["xy"] ** 2
+    square = (state["yy"] * x * x - 2 * state["xy"] * x * y + state["xx"] * y * y) / determinant
+    return np.log(state["weight"] / (2 * math.pi * np.sqrt(determinant))) - square / 2
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The default model: boosted trees on LoCaTe's terms and other signs, learned from what followed several past cuts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -31,7 +32,6 @@ RECENT_FOLDS = 4  # whose follows set the shares of short and long lags
 
 
 @stored("influence.short-long-ensemble", inputs=FEATURES)
-@dataclass(frozen=True, eq=False)
 class ShortLongEnsemble:
     """One forest for follows within a week and one for later follows, whose odds add up.
 
@@ -57,7 +57,6 @@ class ShortLongEnsemble:
 
 
 @stored("influence.learned")
-@dataclass(frozen=True, eq=False)
 class Learned(InfluenceModel):
     """Scores an edge with boosted trees, and is calibrated on their log-odds."""
 
@@ -143,9 +142,7 @@ def _grow(folds: list[TrainingFold], until: int, trees: int, leaves: int, random
         "max_bin": 63,
         "monotone_constraints": [group.direction for group in FEATURES.values()],
     }
-    short, long = (
-        fit_forest(training_examples(folds, until, s), parameters, rounds=trees, random_seed=random_seed)
-        for s in (True, False)
-    )
+    short, long = (training_examples(folds, until, short=short) for short in (True, False))
+    grow = partial(fit_forest, parameters=parameters, rounds=trees, random_seed=random_seed)
     recent = count_follows(folds[-RECENT_FOLDS:], until).sum(axis=0) + 1
-    return ShortLongEnsemble((short, long), np.log(recent / recent.sum()))
+    return ShortLongEnsemble((grow(short), grow(long)), np.log(recent / recent.sum()))

@@ -1,13 +1,11 @@
 """LoCaTe (Likhyani, Bedathur and Deepak, IJCAI 2017): (α·P_L + (1 − α)·P_C) × T, equation 1."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.influence.calibration import mixing_weight
 from locpromo.engine.influence.cases import hold_out
-from locpromo.engine.influence.edge_statistics import measure_edges, temporal_correlation
+from locpromo.engine.influence.edge_statistics import measure_edges
 from locpromo.engine.influence.factored import Affinity, Factored, fit_factored
 from locpromo.engine.influence.location import LocationAffinity, best_neighbours, fit_location
 from locpromo.engine.influence.model import Driver
@@ -21,7 +19,6 @@ PRIOR_FOLLOWS = 0.5  # imagined among friends with no lag
 
 
 @stored("influence.locate-affinity")
-@dataclass(frozen=True, eq=False)
 class LocationAndCategory(Affinity):
     """α·P_L + (1 − α)·P_C. To make P_C a density too, it scales the population's density by the person's taste."""
 
@@ -81,7 +78,7 @@ def fit_locate(
         return LocationAndCategory(source.once(fit_location, neighbours=neighbours), category, alpha)
 
     def tie(source: Training) -> np.ndarray:
-        return temporal_correlation(source.once(measure_edges), training.once(fit_correlation_floor))
+        return source.once(measure_edges).temporal_correlation(training.once(fit_correlation_floor))
 
     return fit_factored(training, affinity if terms != "Te" else None, tie if "Te" in terms else None, notes=notes)
 
@@ -106,7 +103,7 @@ def fit_correlation_floor(training: Training) -> float:
     validation = training.once(hold_out)
     cases, weight = validation.cases, validation.weight
     edges = validation.earlier.once(measure_edges)
-    correlation, has_lag = temporal_correlation(edges, 0)[cases.edge], edges.lags[cases.edge] > 0
+    correlation, has_lag = edges.temporal_correlation()[cases.edge], edges.lags[cases.edge] > 0
     followed = cases.followed_in_time
     if not followed[has_lag].any() or has_lag.all():
         return DEFAULT_FLOOR

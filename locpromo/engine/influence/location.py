@@ -1,7 +1,6 @@
 """LoCaTe's location affinity (section 4.1): a mixture of adaptive kernel density estimates, per km²."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ LEFT_OUT_PER_PERSON = 20
 
 
 @stored("influence.population-density")
-class PopulationDensity(NamedTuple):
+class PopulationDensity(NamedTuple):  # type: ignore[misc]  # mypy takes all that is stored for a dataclass
     """f_KD(ℓ | M, k), cut off. Places are kept in compact groups, so that most are skipped a group at a time."""
 
     points: np.ndarray  # (places, 3) km
@@ -42,7 +41,6 @@ class PopulationDensity(NamedTuple):
 
 
 @stored("influence.location")
-@dataclass(frozen=True, eq=False)
 class LocationAffinity:
     """P_L(v, ℓ) = β_v·f_KD(ℓ | M_v, k) + (1 − β_v)·f_KD(ℓ | M, k)."""
 
@@ -126,10 +124,8 @@ def fit_population(training: Training, neighbours: int) -> PopulationDensity:
     points, shares, distances, group_start = training.once(_group_places)
     bandwidths = distances[:, neighbours - 1].astype(float)
     reach = CUTOFF_BANDWIDTHS * bandwidths[:, None]
-    low, high = (
-        np.minimum.reduceat(points - reach, group_start[:-1]),
-        np.maximum.reduceat(points + reach, group_start[:-1]),
-    )
+    starts = group_start[:-1]
+    low, high = np.minimum.reduceat(points - reach, starts), np.maximum.reduceat(points + reach, starts)
     return PopulationDensity(points, bandwidths, shares / (2 * np.pi * bandwidths**2), group_start, low, high)
 
 
@@ -153,7 +149,7 @@ def _group_places(training: Training) -> tuple[np.ndarray, np.ndarray, np.ndarra
     points, counts = points[tree.indices], counts[tree.indices]
     ranks = np.minimum(np.arange(max(NEIGHBOURS)) + 2, len(points))  # the nearest is the place itself
     chords = np.concatenate(in_blocks(lambda a, b: tree.query(points[a:b], ranks)[0], len(points), 50_000))
-    distances = np.maximum(2 * EARTH_KM * np.arcsin(np.minimum(chords / (2 * EARTH_KM), 1)), MIN_BANDWIDTH_KM)
+    distances = np.maximum(arc_km(chords), MIN_BANDWIDTH_KM)
     return points, counts / counts.sum(), distances.astype(np.float32), np.sort(starts)
 
 

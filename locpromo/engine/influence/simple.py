@@ -1,7 +1,5 @@
 """The LoCaTe paper's simple baseline (section 5.2): equation 1 with plain counts and mean lags."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -20,7 +18,6 @@ ALPHA = 0.5
 
 
 @stored("influence.counts")
-@dataclass(frozen=True, eq=False)
 class CountAffinity(Affinity):
     """α·I_ℓ / |M_v| + (1 − α)·I_C / Σ|C_i|: the shares of the friend's check-ins at the venue and in its categories."""
 
@@ -48,9 +45,7 @@ def fit_simple(training: Training, alpha: float = ALPHA) -> Factored:
 
     def tie(source: Training) -> np.ndarray:
         edges = source.once(measure_edges)
-        mean_lag = np.divide(
-            edges.total_lag_days, edges.lags, out=np.full(len(edges.lags), np.inf), where=edges.lags > 0
-        )
+        mean_lag = np.where(edges.lags > 0, edges.total_lag_days / np.maximum(edges.lags, 1), np.inf).astype(float)
         return np.maximum(np.exp(-mean_lag / edges.mean_lag_days), training.once(fit_correlation_floor))
 
     return fit_factored(training, affinity, tie)

@@ -1,17 +1,17 @@
 """A log-linear imitation of the learned model, quick enough for every edge of a big network."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
-from locpromo.engine.influence.activity_features import ActivityFeatures, Columns, take_rows
-from locpromo.engine.influence.calibration import fit_logistic
+from locpromo.engine.influence.activity_features import ActivityFeatures
+from locpromo.engine.influence.calibration import fit_logistic, log_inputs
 from locpromo.engine.influence.features import FEATURES, InfluenceFeatures
 from locpromo.engine.influence.sites import PersonSitePairs, Site
+from locpromo.engine.records import Columns, take_rows
 from locpromo.engine.store import stored
 
-# Each feature enters as ±log(value + |floor|), with its floor's sign. Those of an edge are the same at every site.
+# The features, with their floors for `log_inputs`. Those of an edge are the same at every site.
 EDGE_FLOORS = {
     "together_share": 0.005,
     "same_days": 0.005,
@@ -29,7 +29,6 @@ MAX_CHANCE = 0.9
 
 
 @stored("influence.surrogate", slopes=PAIR_FLOORS)
-@dataclass(frozen=True, eq=False)
 class SurrogateModel:
     """Odds as the product of a factor for the edge and one for the friend at the site."""
 
@@ -56,7 +55,7 @@ def fit_surrogate(
 ) -> SurrogateModel:
     """Fit to the learned model's own (rows,) `chance` for a (rows, FEATURES) `table`."""
     floors = EDGE_FLOORS | PAIR_FLOORS | SITE_FLOORS
-    logs = _logs(dict(zip(FEATURES, table.T, strict=True)), floors)
+    logs = log_inputs(dict(zip(FEATURES, table.T, strict=True)), floors)
     slope_of = dict(zip(floors, fit_logistic(logs, chance, weight, prior_slope=0.2).slopes, strict=True))
     of_edges = features.ties | take_rows(features.people, features.activity.network.friends.indices)
     edge_odds = _odds(of_edges, EDGE_FLOORS, slope_of)
@@ -64,8 +63,5 @@ def fit_surrogate(
 
 
 def _odds(columns: Columns, floors: dict[str, float], slopes: dict[str, float]) -> np.ndarray:
-    return np.exp(sum(np.float64(slopes[name]) * log for name, log in zip(floors, _logs(columns, floors), strict=True)))
-
-
-def _logs(columns: Columns, floors: dict[str, float]) -> list[np.ndarray]:
-    return [np.sign(floor) * np.log(columns[name] + abs(floor)) for name, floor in floors.items()]
+    logs = zip(floors, log_inputs(columns, floors), strict=True)
+    return np.exp(sum(slopes[name] * log for name, log in logs))

@@ -1,7 +1,5 @@
 """LoCaTe's category affinity (section 4.2): LDA, with people as documents and categories as words."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -20,7 +18,6 @@ FOLDING_STEPS = 10
 
 
 @stored("influence.category-affinity")
-@dataclass(frozen=True, eq=False)
 class CategoryAffinity(Affinity):
     """P_C(v, C_ℓ) = Σ_Z P(C_ℓ | Z)·P(Z | v), where P(C_ℓ | Z) is the mean over the venue's categories."""
 
@@ -78,9 +75,8 @@ def fit_category_affinity(network: Network, topics: np.ndarray) -> CategoryAffin
     if topics.size:
         in_blocks(lambda start, stop: _fold_in(Csr.of(counts), topics, start, stop, mixes), network.people, 10_000)
     checkins = np.diff(network.trail_start).astype(np.float32)
-    return CategoryAffinity(
-        topics, mixes, np.einsum("p,pz->z", checkins, mixes).astype(float) / max(len(network.time), 1)
-    )
+    usual_mix = np.einsum("p,pz->z", checkins, mixes).astype(float) / max(len(network.time), 1)
+    return CategoryAffinity(topics, mixes, usual_mix)
 
 
 @kernel

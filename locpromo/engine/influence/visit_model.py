@@ -1,12 +1,10 @@
 """A person's chance of a first visit to a site within 30 days, with no seed."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.influence.activity_features import ActivityFeatures, measure_activity
-from locpromo.engine.influence.calibration import Logistic, fit_logistic
+from locpromo.engine.influence.calibration import Logistic, fit_logistic, log_inputs
 from locpromo.engine.influence.cases import HORIZON_SECONDS, hold_out
 from locpromo.engine.influence.sites import PersonSitePairs
 from locpromo.engine.network import Network
@@ -17,8 +15,7 @@ VISITS = 5000
 NON_VISITS = 30_000
 SAMPLING_FLOOR = 0.3  # recent first visits imagined for every person and venue, so that any may be drawn
 PRIOR_VISIT_LOG_ODDS = -9.0
-# Each input enters as log(value + floor).
-INPUT_FLOORS = {
+INPUT_FLOORS = {  # for `log_inputs`
     "days_out": 0.1,
     "new_places_30d": 0.1,
     "newcomers_30d": 0.2,
@@ -29,7 +26,6 @@ INPUT_FLOORS = {
 
 
 @stored("influence.visit-model", inputs=INPUT_FLOORS)
-@dataclass(frozen=True, eq=False)
 class VisitModel:
     """A logistic regression on how active the person and the venue are, and how near each other."""
 
@@ -46,11 +42,8 @@ def fit_visit_model(training: Training) -> VisitModel:
     validation = training.once(hold_out)
     network, activity = validation.network, validation.earlier.once(measure_activity)
     past, random = activity.network, np.random.default_rng(training.random_seed)
-    within = (
-        (network.time >= validation.cut)
-        & (network.time < validation.cut + HORIZON_SECONDS)
-        & past.active[network.person]
-    )
+    since = network.time - validation.cut
+    within = (since >= 0) & (since < HORIZON_SECONDS) & past.active[network.person]
     made = _new_to(past, np.unique(network.person[within].astype(np.int64) * network.venues + network.venue[within]))
     visits = random.permutation(made)[:VISITS]
     others, weight = _non_visits(activity, made, random) if len(made) else (made, np.zeros(0))
@@ -87,4 +80,4 @@ def _inputs(activity: ActivityFeatures, pairs: PersonSitePairs) -> list[np.ndarr
     columns |= {name: activity.people[name][pairs.people] for name in INPUT_FLOORS.keys() & activity.people}
     for name in INPUT_FLOORS.keys() & activity.venues:
         columns[name] = pairs.sites.look_up(activity.venues[name])[pairs.site]
-    return [np.log(columns[name] + floor) for name, floor in INPUT_FLOORS.items()]
+    return log_inputs(columns, INPUT_FLOORS)

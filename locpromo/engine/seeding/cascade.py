@@ -56,13 +56,7 @@ def uniform(key: np.uint64, counter: int) -> float:
 @kernel
 def first_beyond(ascending: np.ndarray, low: int, high: int, value: float) -> int:
     """Find the first position from `low` that holds more than `value`, or `high`."""
-    while low < high:
-        middle = (low + high) >> 1
-        if ascending[middle] <= value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    return low + int(np.searchsorted(ascending[low:high], value, side="right"))
 
 
 @kernel

@@ -6,9 +6,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from locpromo.engine.geo import arc_km, squared_chords
+from locpromo.engine.geo import arc_km, nearest_chords
 from locpromo.engine.influence import Site
-from locpromo.engine.kernels import kernel
 from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.sparse import Csr
 from locpromo.errors import Refusal
@@ -73,7 +72,8 @@ def _closest_approach(network: Network, site: Site, days: int | None) -> np.ndar
     if (network, days) not in known:
         since = network.now - days * SECONDS_PER_DAY if days else np.iinfo(np.int64).min
         trails = Csr(network.trail_start, network.venue, network.time)
-        known[network, days] = _closest(trails, squared_chords(network.points, site.points[0]), since)
+        chords = nearest_chords(trails, network.points, site.points, since)
+        known[network, days] = np.where(np.isinf(chords), np.inf, arc_km(chords))
     return known[network, days]
 
 
@@ -82,17 +82,3 @@ def _widened(km: float | None, days: int | None) -> str:
         return "Few people have been seen near this venue, so the list draws on everyone, however far away."
     when = {NEARBY_DAYS: "in the last three months", 365: "in the last year", None: "at any time"}[days]
     return f"Few people have been seen near this venue lately, so the list draws on those seen within {km:g} km {when}."
-
-
-@kernel
-def _closest(trails: Csr, squares: np.ndarray, since: int) -> np.ndarray:
-    """Find (people,) km to the nearest check-in since a time, from rows of venues and times and (venues,) km²."""
-    trail_start, venue, time = trails
-    closest = np.empty(len(trail_start) - 1)
-    for person in range(len(closest)):
-        nearest, checkin = np.inf, trail_start[person + 1] - 1
-        while checkin >= trail_start[person] and time[checkin] >= since:
-            nearest = min(nearest, squares[venue[checkin]])
-            checkin -= 1
-        closest[person] = arc_km(np.sqrt(nearest)) if nearest < np.inf else np.inf
-    return closest

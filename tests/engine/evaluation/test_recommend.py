@@ -101,4 +101,4 @@ def test_a_sweeps_point_is_lore_with_that_setting(split, experiment, chart, seri
 def test_a_sweep_in_parts_has_the_curves_of_a_whole_one(split):
     study, whole = Study.of(experiments=["gap-sweep"]), sweep_gap(*split)
     assert len(study.parts) == len(whole.charts[0].series[0].x) > 1
-    assert study.gather(EvaluationRunner(study, split[1]).run(part) for part in study.parts) == whole
+    assert merge(EvaluationRunner(study, split[1]).run(part) for part in study.parts) == whole

@@ -7,12 +7,16 @@ import numpy as np
 import pytest
 
 from locpromo.engine import store
+from locpromo.engine.activity import find_homes
 from locpromo.engine.fitting import Training
+from locpromo.engine.geo import distances_km
 from locpromo.engine.influence import INFLUENCE_MODELS, Site
+from locpromo.engine.influence.factored import Affinity, fit_factored
+from locpromo.engine.influence.model import Driver
 from locpromo.engine.network import Network
 from locpromo.engine.seeding import forecast, plan_seeds
 from locpromo.engine.sparse import row_numbers
-from tests.engine.influence.networks import DEGENERATE, city, city_cut, city_model, every_triple
+from tests.engine.influence.networks import DEGENERATE, city, city_cut, city_model, city_training, every_triple
 
 every_model = pytest.mark.parametrize("name", INFLUENCE_MODELS)
 
@@ -111,6 +115,28 @@ def test_a_dropped_pin_is_like_a_venue_that_nobody_has_been_to(name):
     kinds = [network.category_names[category] for category in network.categories[[venue]].indices]
     pin = Site.at(network, network.lat[venue], network.lon[venue], [*kinds, "No such kind"])
     assert np.allclose(model.chances(pin, edges), model.chances(Site.of(network, venue), edges))
+
+
+def test_a_new_model_needs_only_an_affinity(tmp_path):
+    @store.stored("test.near-home")
+    class NearHome(Affinity):
+        driver = Driver.NEARBY
+        home_points: np.ndarray
+
+        def score(self, pairs):
+            return 1 / (1 + distances_km(self.home_points[pairs.people], pairs.points))
+
+    def near_home(training):
+        return NearHome(training.network.points[find_homes(training.network)])
+
+    store.save(fit_factored(city_training(), near_home), tmp_path)
+    model = store.load(tmp_path)
+    assert "spend time near here" in plan_seeds(model, Site.of(model.network, 0), 1).seeds[0].reason
+
+
+def test_a_class_that_is_not_marked_as_stored_is_named(tmp_path):
+    with pytest.raises(TypeError, match="object cannot be saved. Put `@stored`"):
+        store.save(object(), tmp_path)
 
 
 def test_serving_needs_none_of_the_libraries_that_fit(tmp_path):

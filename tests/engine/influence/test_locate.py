@@ -11,7 +11,7 @@ from locpromo.engine.fitting import Training
 from locpromo.engine.geo import distances_km
 from locpromo.engine.influence import INFLUENCE_MODELS, category_profile
 from locpromo.engine.influence.calibration import mixing_weight
-from locpromo.engine.influence.edge_statistics import measure_edges, temporal_correlation
+from locpromo.engine.influence.edge_statistics import measure_edges
 from locpromo.engine.influence.locate import fit_correlation_floor
 from locpromo.engine.influence.location import (
     MIN_DENSITY,
@@ -103,7 +103,7 @@ def test_temporal_correlation_comes_from_strictly_later_check_ins_at_the_same_ve
     slow = [max(math.exp(-rate * min(pair, default=math.inf)), 0.2) for pair in lags]
     measured = measure_edges(Training(network))
     assert measured.mean_lag_days == pytest.approx(1 / rate / SECONDS_PER_DAY)
-    assert temporal_correlation(measured, floor=0.2) == pytest.approx(slow, rel=1e-5)
+    assert measured.temporal_correlation(floor=0.2) == pytest.approx(slow, rel=1e-5)
 
 
 def test_a_topic_mix_is_em_with_the_topics_fixed():
