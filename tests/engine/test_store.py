@@ -132,7 +132,7 @@ def test_the_signature_does_not_depend_on_what_else_a_process_stores(monkeypatch
         ("recommend/learned/features.py", '"nearest_km", "home_km"', '"home_km", "nearest_km"'),
         ("recommend/learned/ranker.py", '"mainstream", "pace"', '"pace", "mainstream"'),
         ("influence/features.py", "last_km home_km", "home_km last_km"),
-        ("influence/unprompted.py", '"days_out": 0.1,', '"idle_days": 0.1, "days_out": 0.1,'),
+        ("influence/visit_model.py", '"days_out": 0.1,', '"idle_days": 0.1, "days_out": 0.1,'),
     ],
 )
 def test_moving_a_feature_in_the_source_changes_the_signature(tmp_path, file, old, new):

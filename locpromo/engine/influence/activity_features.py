@@ -87,6 +87,7 @@ def measure_activity(training: Training) -> ActivityFeatures:
     idle, tenure, last_point = np.zeros(network.people), np.zeros(network.people), np.zeros((network.people, 3))
     idle[active], tenure[active] = age[latest] / SECONDS_PER_DAY, age[earliest] / SECONDS_PER_DAY
     last_point[active] = network.points[network.venue[latest]]
+    # Days are counted back from `now`. Local dates gave no better AUC, and slightly worse average precision.
     new_day = np.diff(age // SECONDS_PER_DAY, prepend=0) != 0
     new_day[earliest] = True
 

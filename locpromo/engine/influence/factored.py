@@ -18,7 +18,7 @@ MIN_SCORE = 1e-15  # keeps the logarithm of a zero score finite
 
 
 class Affinity(ABC):
-    """How drawn a person is to a site, whoever the seed is. A subclass is a `@stored` class that holds what it fitted."""
+    """How drawn a person is to a site, whoever the seed is. A subclass is `@stored`, and holds what it fitted."""
 
     driver: ClassVar[Driver]  # the reason that an owner is given for a high affinity
 

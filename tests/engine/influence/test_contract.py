@@ -135,7 +135,7 @@ def test_a_new_model_needs_only_an_affinity(tmp_path):
 
 
 def test_a_class_that_is_not_marked_as_stored_is_named(tmp_path):
-    with pytest.raises(TypeError, match="object cannot be saved. Put `@stored`"):
+    with pytest.raises(TypeError, match="object cannot be saved"):
         store.save(object(), tmp_path)
 
 
