@@ -13,7 +13,7 @@ from apps.datasets import rows
 from apps.datasets.models import Dataset, Person
 from apps.jobs.kinds import Outcome, attach_file, commit_result, job_kind
 from apps.jobs.models import Job
-from apps.jobs.services import submit
+from apps.jobs.services import submit, submit_or_join
 from apps.jobs.subtasks import map_over_workers
 from apps.recommendations.services import LEFT_OUT, claimed_venues, named_lists
 from apps.training.delta import Delta, read_delta
@@ -101,10 +101,20 @@ def start_lists(
     spreadsheet: bool = False,
     foreground: bool = False,
 ) -> Job:
-    """Submit the job that makes everyone's lists. The caller runs a `foreground` one itself."""
-    model_key(run_to_serve(dataset), RECOMMEND, model)  # refuse now what the job would refuse later
+    """Submit the job that makes everyone's lists. The caller runs a `foreground` one itself.
+
+    A user who asks for the same spreadsheet again, as after Back, gets the first job while nothing has changed.
+    """
+    run = run_to_serve(dataset)
+    model_key(run, RECOMMEND, model)  # refuse now what the job would refuse later
     parameters = {"k": k, "model": model, "unfiltered": unfiltered, "spreadsheet": spreadsheet}
     title = f"Recommend to all of {dataset}"
+    if spreadsheet and user:
+        state = run.pk, sorted(claimed_venues(dataset).tolist())
+        job, _ = submit_or_join(
+            recommend_to_everyone, parameters, title=title, user=user, dataset=dataset, state=state, needs_file=True
+        )
+        return job
     return submit(recommend_to_everyone, parameters, title=title, user=user, dataset=dataset, foreground=foreground)
 
 

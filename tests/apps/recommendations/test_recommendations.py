@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -11,7 +12,12 @@ from apps.audit.models import Event
 from apps.datasets.models import Person, Venue
 from apps.datasets.services import add_tables
 from apps.jobs.models import Job
+from apps.recommendations.jobs import RankingInputs, set_up_ranking
+from apps.training.delta import read_delta
+from apps.training.serving import load_run, run_to_serve
 from apps.venues import claims
+from locpromo.engine import store
+from locpromo.progress import silent
 from tests.towns import succeeded, tables, trained
 
 PHONE = "+33612345678"
@@ -118,3 +124,20 @@ def test_the_filters_show_what_the_address_holds(visit, cast, street):
     page = Person.objects.get(dataset=street, external_id=PHONE).get_absolute_url()
     text = visit(cast.analyst).get(page, {"k": 20, "within_km": 5, "model": "lore"}).text
     assert all(f'<option value="{value}" selected>' in text for value in (20, 5, "lore"))
+
+
+@pytest.mark.quick
+def test_asking_for_the_same_spreadsheet_again_leads_to_the_first(visit, cast, street):
+    client, address = visit(cast.analyst), f"/datasets/{street}/recommend/"
+    first, again, other = (client.post(address, options).url for options in ({}, {}, {"unfiltered": "on"}))
+    assert first == again != other
+
+
+@pytest.mark.quick
+def test_another_worker_ranks_alike_from_the_stored_inputs(street, tmp_path):
+    run = run_to_serve(street)
+    delta = read_delta(street, load_run(run).network, run.data_version, run.high_water_marks)
+    inputs = RankingInputs(run.pk, None, delta, np.arange(2), 3, np.array([2]), False)
+    store.save(inputs, tmp_path)
+    ours, theirs = (set_up_ranking(each)([0, 2], silent).venues for each in (inputs, store.load(tmp_path)))
+    assert ours.tolist() == theirs.tolist()
