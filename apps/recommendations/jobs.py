@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
 
@@ -34,7 +33,6 @@ COLUMN_TYPES = {"user_id": pl.String, "venue_id": pl.String, "score": pl.Float64
 
 
 @stored("ranking-inputs")
-@dataclass(frozen=True, eq=False)
 class RankingInputs:
     """What every worker that shares in the job starts from."""
 

@@ -1,7 +1,6 @@
 """What a data set has gained, corrected or lost since a version of it, on its way to the engine."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -16,7 +15,6 @@ from locpromo.engine.store import stored
 
 
 @stored("delta")
-@dataclass(frozen=True, eq=False)
 class Delta:
     """Each field holds the columns that one method of `LiveOverlay` takes, in its order."""
 

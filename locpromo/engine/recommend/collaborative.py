@@ -1,7 +1,5 @@
 """The collaborative-filtering controls, user-kNN and ALS. Both look only at whether a person has been to a venue."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from locpromo.engine.fitting import Training
@@ -20,7 +18,6 @@ ALS_ITERATIONS = 10
 
 
 @stored("user-knn")
-@dataclass(frozen=True, eq=False)
 class UserKnn(Recommender):
     """Everyone who shares a venue with the person votes for their own venues, by squared cosine similarity."""
 
@@ -40,7 +37,6 @@ class UserKnn(Recommender):
 
 
 @stored("als")
-@dataclass(frozen=True, eq=False)
 class Als(Recommender):
     """Matrix factorisation for implicit feedback. It knows only those who were fitted."""
 

@@ -1,7 +1,6 @@
 """iGSLR: the social factor times a kernel estimate of the distances that a person covers."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,7 +23,6 @@ TAIL_BANDWIDTHS = 8  # beyond which the kernel counts as 0
 
 
 @stored("igslr")
-@dataclass(frozen=True, eq=False)
 class Igslr(Recommender):
     """Scores a venue that friends have been to by how usual its distances from the person's places are."""
 

@@ -1,7 +1,7 @@
 """LORE, and the paper's models that use only some of its factors."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +33,6 @@ class Variant(NamedTuple):
 
 
 @stored("lore")
-@dataclass(frozen=True, eq=False)
 class Lore(Recommender):
     """The product of the chosen factors (Equation 15)."""
 

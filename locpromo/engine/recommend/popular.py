@@ -1,7 +1,5 @@
 """The controls that are the same for everyone. Within one city they are hard to beat."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from locpromo.engine.activity import popularity
@@ -19,7 +17,6 @@ TREND_DAYS = 45.0
 
 
 @stored("popular")
-@dataclass(frozen=True, eq=False)
 class Popular(Recommender):
     """Scores a venue by its distinct visitors."""
 

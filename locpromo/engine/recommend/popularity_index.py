@@ -1,7 +1,6 @@
 """An index that finds the most popular venues near a point, under any filter, without a pass over them all."""
 
 import heapq
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -37,7 +36,6 @@ class PopularityTree(NamedTuple):
 
 
 @stored("popularity-index", arrays=PopularityTree._fields, bounds=BOUNDS)
-@dataclass(frozen=True, eq=False)
 class PopularityIndex:
     """Each venue's popularity, and the tree that searches it."""
 

@@ -1,7 +1,5 @@
 """LORE's location-location transition graph (Definitions 2 and 3)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -11,7 +9,6 @@ from locpromo.engine.store import stored
 
 
 @stored("transition-graph")
-@dataclass(frozen=True, eq=False)
 class TransitionGraph:
     """How often people went from one venue straight to another."""
 

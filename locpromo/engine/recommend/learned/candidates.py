@@ -1,7 +1,6 @@
 """Each person's candidates, with their features."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +42,6 @@ class Candidates(NamedTuple):
 
 
 @stored("ranker-features", profiles=VENUE_FEATURES)
-@dataclass(frozen=True, eq=False)
 class RankerFeatures:
     """All that is fitted to find candidates and describe them."""
 

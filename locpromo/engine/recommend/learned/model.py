@@ -1,7 +1,5 @@
 """Training and serving the learned recommender."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from locpromo.engine.fitting import Training
@@ -26,7 +24,6 @@ PEOPLE_EXPLAINED = 300  # at most, to say what counts
 
 
 @stored("learned-recommender")
-@dataclass(frozen=True, eq=False)
 class LearnedRecommender(Recommender):
     """Picks a few hundred candidates for a person, and scores them with a trained ranker."""
 

@@ -3,8 +3,6 @@
 Trees alone learn the few busiest venues by heart. The linear part carries the main effects, and extrapolates.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from locpromo.engine.recommend.learned.features import FEATURES
@@ -36,7 +34,6 @@ TREE_PARAMETERS = {
 
 
 @stored("ranker", inputs=FEATURES, traits=TRAIT_NAMES, tempered=TEMPERED_NAMES)
-@dataclass(frozen=True, eq=False)
 class Ranker:
     """Scores for rows of FEATURES. Only differences within one person's candidates count."""
 
