@@ -16,31 +16,25 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField(
-            model_name="job",
-            name="error_options",
-            field=models.JSONField(default=list, help_text="The options that would settle the error."),
+            "job", "error_options", models.JSONField(default=list, help_text="The options that would settle the error.")
         ),
         migrations.AddField(
-            model_name="job",
-            name="excused_attempts",
-            field=models.PositiveIntegerField(
+            "job",
+            "excused_attempts",
+            models.PositiveIntegerField(
                 default=0, help_text="The latest attempt that was stopped on purpose. Only later ones count."
             ),
         ),
         migrations.AddField(
-            model_name="job",
-            name="lane",
-            field=models.TextField(blank=True, help_text="Jobs that share one run one at a time."),
+            "job", "lane", models.TextField(blank=True, help_text="Jobs that share one run one at a time.")
         ),
         migrations.AddField(
-            model_name="job",
-            name="worker",
-            field=models.TextField(blank=True, help_text="Who made the latest attempt. Blank for a command."),
+            "job", "worker", models.TextField(blank=True, help_text="Who made the latest attempt. Blank for a command.")
         ),
-        migrations.AlterField(
-            model_name="job",
-            name="attempts",
-            field=models.PositiveIntegerField(default=0),
-        ),
+        migrations.AlterField("job", "attempts", models.PositiveIntegerField(default=0)),
         migrations.RunSQL(UPDATE_JOBS),
+        migrations.RenameModel(old_name="Part", new_name="Subtask"),
+        migrations.AlterField(
+            "subtask", "job", models.ForeignKey(on_delete=models.CASCADE, related_name="subtasks", to="jobs.job")
+        ),
     ]

@@ -38,7 +38,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("jobs", "0001_initial"),
-        ("schedules", "0003_one_clock_and_no_alerts"),
+        ("schedules", "0002_mail_through_the_outbox"),
         ("training", "0001_initial"),
     ]
 

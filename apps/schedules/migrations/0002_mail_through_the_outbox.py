@@ -5,6 +5,12 @@ from django.conf import settings
 from django.db import migrations
 from django.utils import timezone
 
+# Each schedule had a periodic task of its own. The scheduler now makes one for all, from the settings.
+DELETE_TASKS = """
+SET CONSTRAINTS ALL IMMEDIATE;
+DELETE FROM django_celery_beat_periodictask WHERE task LIKE 'apps.schedules.%';
+"""
+
 
 def queue_unmailed_alerts(apps: Any, schema_editor: Any) -> None:
     """Put into the outbox each alert whose mail was still being tried, which went on for a day."""
@@ -27,4 +33,10 @@ class Migration(migrations.Migration):
     operations = [
         migrations.RunPython(queue_unmailed_alerts),
         migrations.RemoveField(model_name="alert", name="mailed"),
+        migrations.SeparateDatabaseAndState(
+            database_operations=[migrations.AlterModelTable(name="alert", table="operations_alert")],
+            state_operations=[migrations.DeleteModel(name="Alert")],
+        ),
+        migrations.RemoveField(model_name="schedule", name="task"),
+        migrations.RunSQL(DELETE_TASKS),
     ]

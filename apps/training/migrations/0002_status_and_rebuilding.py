@@ -1,4 +1,3 @@
-import django.db.models.deletion
 from django.db import migrations, models
 
 # The signature stays blank, so each run is rebuilt before it serves. One that outlived its job unserved was held.
@@ -20,47 +19,49 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField(
-            model_name="run",
-            name="built_at_version",
-            field=models.PositiveBigIntegerField(
+            "run",
+            "built_at_version",
+            models.PositiveBigIntegerField(
                 help_text="The data set's version when they were made. Null once they are deleted.", null=True
             ),
         ),
         migrations.AddField(
-            model_name="run",
-            name="held_because",
-            field=models.JSONField(default=list, help_text="Sentences. They stay if it goes live anyway."),
+            "run",
+            "held_because",
+            models.JSONField(default=list, help_text="Sentences. They stay if it goes live anyway."),
         ),
         migrations.AddField(
-            model_name="run",
-            name="rebuild_job",
-            field=models.ForeignKey(
+            "run",
+            "rebuild_job",
+            models.ForeignKey(
                 help_text="Until it succeeds.",
                 null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
+                on_delete=models.SET_NULL,
                 related_name="+",
                 to="jobs.job",
             ),
         ),
         migrations.AddField(
-            model_name="run",
-            name="signature",
-            field=models.CharField(
-                blank=True, help_text="Of the code that made them. Blank if unusable.", max_length=64
-            ),
+            "run",
+            "signature",
+            models.CharField(blank=True, help_text="Of the code that made them. Blank if unusable.", max_length=64),
         ),
         migrations.AddField(
-            model_name="run",
-            name="status",
-            field=models.CharField(
+            "run",
+            "status",
+            models.CharField(
                 choices=[("unchecked", "Unchecked"), ("held", "Held"), ("accepted", "Accepted")],
                 default="unchecked",
                 max_length=10,
             ),
         ),
         migrations.RunSQL(UPDATE_RUNS),
-        migrations.RemoveField(
-            model_name="run",
-            name="has_been_live",
+        migrations.RemoveField("run", "has_been_live"),
+        migrations.RenameField("run", "marks", "high_water_marks"),
+        migrations.AddField(
+            "run",
+            "damage_count",
+            models.PositiveSmallIntegerField(default=0, help_text="How often they were found damaged."),
         ),
+        migrations.AddField("run", "damaged_at", models.DateTimeField(help_text="The latest such time.", null=True)),
     ]
