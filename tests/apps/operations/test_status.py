@@ -14,7 +14,7 @@ from tests.towns import busiest
 
 
 @pytest.fixture
-def no_redis(site, settings, tmp_path):
+def no_redis(database, settings, tmp_path):
     settings.CACHES = {"default": settings.CACHES["default"] | {"LOCATION": f"unix://{tmp_path}/none.sock"}}
 
 
@@ -34,11 +34,13 @@ def test_a_pending_request_needs_attention(town, cast, visit):
     claim.delete()
 
 
+@pytest.mark.quick
 def test_the_page_shows_without_redis(cast, visit, no_redis):
     page = visit(cast.admin).get(reverse("operations:overview")).text
     assert "The broker" in page and page.count(">Unknown<") == 3
 
 
+@pytest.mark.quick
 def test_an_unhealthy_answer_is_not_logged(no_redis, caplog):
     assert Client().get("/healthz").status_code == 503
     assert caplog.records == []
