@@ -11,6 +11,8 @@ from apps.campaigns.till import TypedCodeSerializer
 from apps.planning.options import RADII_KM, PlanOptionsSerializer
 from locpromo.web.forms import SerializerForm
 
+MAX_KEPT_CHARACTERS = 300
+
 
 class PlanOptionsForm(SerializerForm):
     """The planner's controls. Its pins and exclusions are drawn in the list of people."""
@@ -43,7 +45,12 @@ class LaunchForm(SerializerForm):
         self.fields["cap"].widget.attrs["aria-describedby"] = "cap-hint"
         self.fields["hold_back"].widget.attrs["aria-describedby"] = "control-hint"
         for name in ("starts_on", "ends_on", "cap"):  # the page fills in the defaults, so a blank is a slip
-            self.fields[name].required = True
+            self.fields[name].required = self.fields[name].show_hidden_initial = True
+
+    def typed(self) -> dict[str, str]:
+        """Return what was typed, valid or not, less the dates and cap where they were left as shown."""
+        names = {"offer", "terms", "hold_back", *self.changed_data} - {"plan"}
+        return {name: self.data.get(name, "")[:MAX_KEPT_CHARACTERS] for name in names}
 
 
 class TillForm(SerializerForm):

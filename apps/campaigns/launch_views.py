@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 
 from django.contrib import messages
@@ -26,7 +27,12 @@ def launch_page(request: SignedInRequest, venue: int) -> HttpResponse:
         # htmx posts the form whenever a date changes, only to see what a control group could show.
         if request.method != "POST" or is_partial(request):
             return _show_form(request, place, options)
-        spec = launch.CampaignSpec(**cleaned(LaunchForm(request.POST)))
+        form = LaunchForm(request.POST)
+        if "change" in request.POST:  # back to the planner, and the offer waits in the session
+            request.session[_offer_key(place)] = request.session.get(_offer_key(place), {}) | form.typed()
+            drafts.save(request, place, options)
+            return redirect("campaigns:planner", place.pk)
+        spec = launch.CampaignSpec(**cleaned(form))
         try:
             campaign = launch.launch(venue=place, options=options, spec=spec, user=request.user)
         except launch.PlanChanged:
@@ -36,6 +42,7 @@ def launch_page(request: SignedInRequest, venue: int) -> HttpResponse:
     except StillWorking:
         raise Refusal("The plan is still being worked out, so nothing was launched. Try again in a moment.") from None
     drafts.keep_only_prices(request, place)
+    request.session.pop(_offer_key(place), None)
     messages.success(request, "Your campaign is launched. Now get the codes to people.")
     return redirect(campaign)
 
@@ -51,10 +58,18 @@ def _show_form(request: SignedInRequest, venue: Venue, options: PlanOptions) -> 
     preview = launch.preview(plan, **checked(launch.DatesSerializer, given))
     if given.get("plan", preview.fingerprint) != preview.fingerprint:
         context["problem"] = str(launch.PlanChanged())
-    typed = {name: value for name, value in given.items() if value}
+    kept = {} if request.POST else request.session.get(_offer_key(venue), {})
+    typed = {name: value for name, value in (kept | given.dict()).items() if value}
+    if typed.keys() & kept.keys() & {"starts_on", "ends_on"}:
+        with suppress(Refusal):  # they may have gone by, which the form says when it is sent
+            preview = launch.preview(plan, **checked(launch.DatesSerializer, typed))
     form = LaunchForm(initial=vars(preview) | typed | {"plan": preview.fingerprint})
     form.fields["hold_back"].disabled = len(plan.seeds) < MIN_SEEDS and "hold_back" not in typed
     for name in ("starts_on", "ends_on"):
         form.fields[name].widget.attrs["min"] = launch.today_at(venue).isoformat()
     context |= {"plan": plan, "preview": preview, "form": form}
     return render_page(request, "campaigns/launch.html", "campaigns/_control.html", context)
+
+
+def _offer_key(venue: Venue) -> str:
+    return f"offer at {venue.pk}"

@@ -43,7 +43,7 @@ class PlanRequest:
     pinned: list[int]
     excluded: list[int]
     opted_out: list[int]
-    visited_since: list[int]  # who has been to the venue since training
+    visited_since: list[int]  # who has been to the venue since training, in order of arrival
     erased: list[int]
 
 
@@ -85,6 +85,10 @@ def plan(job: Job, progress: Progress, request: PlanRequest) -> Outcome[PlanResu
     )
     excluded += opted_out
     if request.for_owner:
+        # Newcomers count in groups, or a change in the plan would show whose friend had just walked in.
+        visitors = site.visitors(network)
+        newcomers = [person for person in visited_since if not visitors[person]]
+        visited_since = newcomers[: len(newcomers) // MIN_GROUP_SIZE * MIN_GROUP_SIZE]
         excluded += set(_hidden_from_owner(network, site, request, opted_out + erased)) - set(pinned)
     changes: dict[str, Any] = {"visited_since": visited_since, "removed": erased}
     choice: dict[str, Any] = {"pool": request.pool, "radius_km": request.radius_km, "excluded": excluded, **changes}

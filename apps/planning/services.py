@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from django.db.models import Min
+
 from apps.accounts.models import User
 from apps.datasets.models import KEY_SPAN, MIN_GROUP_SIZE, CheckIn, Person, Venue
 from apps.datasets.tombstones import erased_numbers
@@ -56,7 +58,7 @@ def make_plan(
         pinned=[key % KEY_SPAN for key in pinned],
         excluded=_numbers([*left_out, *history.offered_lately.difference(pinned), *history.held_back]),
         opted_out=_numbers(Person.objects.filter(dataset=dataset, opted_out=True).values_list("pk", flat=True)),
-        visited_since=_numbers(later.values_list("person", flat=True).distinct()),
+        visited_since=[key % KEY_SPAN for key, _ in later.values_list("person").annotate(at=Min("pk")).order_by("at")],
         erased=erased_numbers(dataset).tolist(),
     )
     about = {"title": f"Choose seeds for {venue}", "user": user, "dataset": dataset}

@@ -1,5 +1,7 @@
 """The planner and the launch form, where replies come late or fail."""
 
+from urllib.parse import urlencode
+
 import pytest
 from playwright.sync_api import expect
 
@@ -88,6 +90,32 @@ def test_a_tap_in_the_list_does_something_that_can_be_seen(open_as, cast, cafe, 
     successor = page.locator(".seed").nth(14).locator("[name=exclude]")
     expect(successor).to_be_focused()
     expect(successor).to_be_in_viewport()
+
+
+def test_many_exclusions_leave_room_for_the_list(open_as, cast, cafe):
+    many = plan_for_user(venue=cafe, options=PlanOptions(k=40), user=cast.owner).seeds
+    page = open_as(cast.owner)
+    page.goto(f"/venues/{cafe.pk}/plan/?{urlencode([('exclude', seed.name) for seed in many])}")
+    expect(page.get_by_role("group", name="Left out")).to_contain_text("Left out (40)")
+    assert page.locator("ol.ranked").bounding_box()["height"] > page.locator(".seed").first.bounding_box()["height"]
+
+
+def test_the_offer_is_kept_while_the_plan_is_changed(open_as, cast, cafe):
+    page = open_as(cast.owner)
+    page.goto(f"/venues/{cafe.pk}/launch/?k=20")
+    page.get_by_label("What do people get?").fill("A bun")
+    page.get_by_label("Hold some people back").check()
+    page.get_by_label("Last day").fill(day := page.get_by_label("First day").input_value())
+    page.get_by_role("button", name="Change the plan").click()
+    expect(page.locator(".seed")).to_have_count(20)
+    page.get_by_label("How many people to invite", exact=True).fill("12")
+    page.keyboard.press("Enter")
+    expect(page.locator(".seed")).to_have_count(12)
+    page.get_by_role("link", name="Launch this plan").click()
+    expect(page.get_by_label("What do people get?")).to_have_value("A bun")
+    expect(page.get_by_label("Hold some people back")).to_be_checked()
+    expect(page.get_by_label("Last day")).to_have_value(day)
+    expect(page.get_by_label("Most redemptions")).to_have_value("36")  # left alone, so it follows the plan
 
 
 def test_a_late_reply_does_not_take_the_control_group_away(open_as, cast, village):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from apps.campaigns.planner import plan_for_user, plan_in_foreground
-from apps.datasets.models import CheckIn, Person
+from apps.datasets.models import KEY_SPAN, CheckIn, Person
 from apps.datasets.people import set_opted_out
 from apps.datasets.services import add_tables
 from apps.planning.jobs import PIN_DROPPED
@@ -79,7 +79,8 @@ def test_nothing_that_an_owner_gets_holds_an_id_or_a_key(cafe, cast, api, visit)
         assert not [seed for seed in exact.seeds if f">{seed.name}<" in text or f",{seed.name}," in text]
 
 
-def test_an_owner_sees_the_smallest_cell_in_which_twenty_people_are_seen(cafe, cast, api):
+def test_an_owner_sees_the_smallest_cell_in_which_twenty_people_are_seen(village, cast, api):
+    cafe = owned_by(cast.owner).get(dataset=village)  # where some cells are too empty
     seen = defaultdict(set)
     for person, place in (
         CheckIn.objects.filter(dataset=cafe.dataset).values_list("person", "venue__location").distinct()
@@ -183,6 +184,27 @@ def test_friends_who_have_since_visited_count_no_more(town, cast):
     everyone = Person.objects.filter(dataset=town).values_list("external_id", flat=True)
     add_tables(name=town.name, tables=tables([(id, venue.external_id, "2024-01-01T00:00Z") for id in everyone]))
     assert plan(busiest(town).get(pk=venue.pk), cast.analyst).expected == 0
+
+
+def test_newcomers_change_an_owners_plan_only_five_at_a_time(cafe, cast):
+    before, network = plan(cafe, cast.owner), load_with_fallback(live_run(cafe.dataset)).network
+    been = Site.of(network, cafe.number).visitors(network) > 0
+    friends = [number for number in network.friends[[before.seeds[0].key % KEY_SPAN]].indices if not been[number]]
+
+    def check_in(numbers):
+        people = Person.objects.filter(pk__in=[cafe.dataset.key(int(number)) for number in numbers])
+        visits = [(person.external_id, cafe.external_id, "2024-01-01T10:00Z") for person in people]
+        add_tables(name=cafe.dataset.name, tables=tables([*visits, ("stranger", *visits[0][1:])]))
+
+    exact = plan(cafe, cast.analyst).curve
+    check_in([*friends[:4], *np.flatnonzero(been)[:3]])
+    assert plan(cafe, cast.owner) == before
+    assert plan(cafe, cast.analyst).curve != exact
+    check_in(friends[4:5])
+    after_five = plan(cafe, cast.owner)
+    assert after_five != before
+    check_in(friends[5:6])
+    assert plan(cafe, cast.owner) == after_five
 
 
 def test_a_dropped_pin_gets_seeds_once_approved_with_no_retraining(town, cast, api):
