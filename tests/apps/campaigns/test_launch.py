@@ -157,3 +157,7 @@ def test_running_campaigns_take_three_queries_however_many(shop, django_assert_n
         cards = [render_to_string("campaigns/_running.html", {"campaign": each}) + str(each.venue) for each in listed]
     assert listed == running[::-1]
     assert all("of 4 redeemed" in card for card in cards)
+
+
+def test_the_launch_page_says_why_nobody_can_be_held_back(shop, visit):
+    assert "at least 10 people" in visit(shop.owner).get(f"/venues/{shop.venue.pk}/launch/?k=8").text
