@@ -25,6 +25,7 @@ test: setup
 lint: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/djlint templates
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

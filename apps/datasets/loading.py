@@ -7,6 +7,7 @@ from apps.datasets.models import CheckIn, Dataset, Friendship, Person, Venue
 from locpromo.engine.frames import number_categories
 from locpromo.engine.network import Network
 from locpromo.intake.tables import Tables
+from locpromo.intake.zones import zone_at
 
 
 def load_network(dataset: Dataset) -> Network:
@@ -25,6 +26,7 @@ def load_network(dataset: Dataset) -> Network:
         friendships=(friendships["person"].to_numpy(), friendships["friend"].to_numpy()),
         venue_categories=venue_categories,
         category_names=category_names,
+        zone_at=zone_at,
     )
 
 

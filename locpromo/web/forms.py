@@ -1,13 +1,11 @@
 """Django's forms in Tabler's styles, and forms that share their rules with the API."""
 
 import zoneinfo
-from collections.abc import Iterable
 from functools import cache
 from typing import Any, ClassVar
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
-from django.http import QueryDict
 from rest_framework import serializers
 
 from locpromo.web.inputs import Invalid, checked
@@ -94,15 +92,3 @@ class Renderer(TemplatesSetting):
 def time_zones() -> list[str]:
     """List the names of the time zones, with UTC first."""
     return ["UTC", *sorted(zoneinfo.available_timezones() - {"UTC", "localtime", "Factory"})]
-
-
-def submitted_parameters(form: QueryDict, models: Iterable[str]) -> dict[str, dict[str, object]]:
-    """Collect the fields called `MODEL.PARAMETER` that were filled in, by model."""
-    return {
-        model: {
-            name.removeprefix(f"{model}."): value
-            for name, value in form.items()
-            if name.startswith(f"{model}.") and value
-        }
-        for model in models
-    }
