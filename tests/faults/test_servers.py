@@ -65,7 +65,7 @@ def test_static_files_that_were_deleted_are_made_again(rig):
 
 def test_up_recovers_from_its_own_kill(rig):
     orphans = [rig.service(name) for name in ("web", "long-worker")]
-    with rig.stalling("INSERT ON audit_event"):
+    with rig.stalling("INSERT ON audit_event", "NEW.action = 'export'"):  # `up` audits the link that it prints
         job = rig.start("datasets/town/exports/")
         rig.await_stalled()
         rig.process.kill()
