@@ -59,14 +59,12 @@ class AccountViewSet(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=None, responses=InvitationSerializer)
     @action(detail=True, methods=["post"])
     def invite(self, request: Request, account: int) -> Response:
-        """A new link to set the password."""
+        """Make a new link to set the password."""
         return self._invitation(self.get_object(), 200)
 
     def _invitation(self, user: User, status: int) -> Response:
-        return Response(
-            InvitationSerializer({"account": user, "link": services.invite(user=user, by=user_of(self.request))}).data,
-            status,
-        )
+        link = services.invite(user=user, by=user_of(self.request))
+        return Response(InvitationSerializer({"account": user, "link": link}).data, status)
 
 
 class TokenSerializer(serializers.ModelSerializer):

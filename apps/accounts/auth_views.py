@@ -5,13 +5,12 @@ from typing import Any
 from django.contrib import messages
 from django.contrib.auth import login, views
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import PasswordResetForm
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.utils.decorators import method_decorator
-from django.views.generic import FormView
+from django.shortcuts import redirect, render
 
 from apps.accounts import services
-from apps.accounts.forms import ForgotPasswordForm
+from apps.accounts.models import User
 from apps.outbox.services import has_mail_server
 from locpromo.web import rates
 
@@ -19,7 +18,7 @@ BACKEND = "django.contrib.auth.backends.ModelBackend"
 
 
 class SignIn(views.LoginView):
-    """django-axes counts wrong passwords per name and address. This also stops one address from trying many names."""
+    """The sign-in page. django-axes counts wrong passwords per name and address; this also limits an address alone."""
 
     template_name = "accounts/sign_in.html"
 
@@ -32,24 +31,25 @@ class SignIn(views.LoginView):
         return super().form_invalid(form)
 
 
-@method_decorator(login_not_required, name="dispatch")
-class ForgotPassword(FormView):
-    form_class = ForgotPasswordForm
-    template_name = "accounts/forgot.html"
-
-    def form_valid(self, form: ForgotPasswordForm) -> HttpResponse:
-        rates.spend("password resets", rates.client_address(self.request))
-        for user in form.get_users(form.cleaned_data["email"]):
-            services.mail_password_reset(user)
-        if has_mail_server():
-            messages.success(self.request, "If an account has that address, a link is being mailed to it.")
-        else:
-            messages.warning(self.request, "This site has no mail server yet. Ask an admin for a link.")
-        return redirect("accounts:sign-in")
+@login_not_required
+def forgot_password(request: HttpRequest) -> HttpResponse:
+    """Mail a link to set the password, without saying whether any account has the address."""
+    form = PasswordResetForm(request.POST if request.method == "POST" else None)
+    if not form.is_valid():
+        return render(request, "accounts/forgot.html", {"form": form})
+    rates.spend("password resets", rates.client_address(request))
+    # Those with no password yet count too, since their invitation may have expired.
+    for user in User.objects.filter(email__iexact=form.cleaned_data["email"], is_active=True):
+        services.mail_password_reset(user)
+    if has_mail_server():
+        messages.success(request, "If an account has that address, a link is being mailed to it.")
+    else:
+        messages.warning(request, "This site has no mail server yet. Ask an admin for a link.")
+    return redirect("accounts:sign-in")
 
 
 class SetPassword(views.PasswordResetConfirmView):
-    """Where invitations and resets lead."""
+    """The page that sets a password and signs in, where the links of invitations and resets lead."""
 
     template_name = "accounts/set_password.html"
 
@@ -62,6 +62,7 @@ class SetPassword(views.PasswordResetConfirmView):
 
 @login_not_required
 def sign_in_by_link(request: HttpRequest, key: str) -> HttpResponse:
+    """Sign in with a link that a command printed."""
     if user := services.user_of_link(key):
         login(request, user, backend=BACKEND)
         return redirect("home")

@@ -6,6 +6,8 @@ from apps.accounts.models import Token, User
 
 
 class TokenAuthentication(authentication.TokenAuthentication):
+    """Authenticates `Authorization: Bearer SECRET`, and notes the day on which the token was used."""
+
     keyword = "Bearer"
 
     def authenticate_credentials(self, key: str) -> tuple[User, Token]:

@@ -1,14 +1,14 @@
 from typing import Any
 
 from django import forms
-from django.contrib.auth.forms import PasswordResetForm
-from django.db.models import QuerySet
 
 from apps.accounts.models import Role, User
 from apps.accounts.services import Access
 
 
 class InvitationForm(forms.ModelForm):
+    """A new account."""
+
     class Meta:
         model = User
         fields = ("username", "email", "role")
@@ -33,6 +33,8 @@ class AccessForm(forms.Form):
 
 
 class TokenForm(forms.Form):
+    """The name of a new API token, which must differ from the user's others."""
+
     name = forms.CharField(label="What will use it?", max_length=100)
 
     def __init__(self, user: User, *args: Any) -> None:
@@ -43,9 +45,3 @@ class TokenForm(forms.Form):
         if self.user.tokens.filter(name=self.cleaned_data["name"]).exists():
             raise forms.ValidationError("You have a token of that name already. Revoke it, or choose another name.")
         return self.cleaned_data["name"]
-
-
-class ForgotPasswordForm(PasswordResetForm):
-    def get_users(self, email: str) -> QuerySet[User]:
-        """Include those with no password yet, whose invitation may have expired."""
-        return User.objects.filter(email__iexact=email, is_active=True)

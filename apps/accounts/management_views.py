@@ -20,6 +20,7 @@ from locpromo.web.submissions import show_secret
 @for_admins
 @never_cache
 def index(request: SignedInRequest) -> HttpResponse:
+    """List the accounts, and take the form that invites someone."""
     form = InvitationForm(request.POST or None)
     if form.is_valid():
         return _invite(request, services.add_user(by=request.user, **form.cleaned_data))
@@ -33,6 +34,7 @@ def index(request: SignedInRequest) -> HttpResponse:
 @for_admins
 @require_POST
 def change(request: SignedInRequest, account: int) -> HttpResponse:
+    """Save an account's row, or make it a new link to set the password."""
     user = get_object_or_404(User.objects.visible_to(request.user), pk=account)
     if "invite" in request.POST:
         return _invite(request, user)
@@ -48,6 +50,7 @@ def change(request: SignedInRequest, account: int) -> HttpResponse:
 
 @for_admins
 def audit(request: SignedInRequest) -> HttpResponse:
+    """Show the audit log, or one kind of event in it."""
     events, action = Event.objects.visible_to(request.user), request.GET.get("action")
     page = page_of(request, events.filter(action=action) if action else events, size=50)
     return render(request, "accounts/audit.html", {"page": page, "actions": Action.choices, "chosen": action})

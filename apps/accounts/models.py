@@ -13,6 +13,7 @@ class Role(models.TextChoices):
 
 class UserManager(auth.UserManager["User"]):
     def visible_to(self, user: "User") -> models.QuerySet["User"]:
+        """Select the user's own account, or for an admin every one."""
         return (self.all() if user.is_admin else self.filter(pk=user.pk)).order_by("username")
 
     def create_superuser(self, *args: Any, **fields: Any) -> "User":
@@ -36,12 +37,13 @@ class User(auth.AbstractUser):
 
     @property
     def is_analyst(self) -> bool:
-        """Admins may do all that analysts may."""
+        """Whether the user works for the operator, and so sees the data. Admins may do all that analysts may."""
         return self.role in (Role.ANALYST, Role.ADMIN)
 
 
 class TokenQuerySet(models.QuerySet["Token"]):
     def visible_to(self, user: User) -> "TokenQuerySet":
+        """Keep the user's own tokens. Not even an admin sees another's."""
         return self.filter(user=user)
 
 
@@ -64,5 +66,5 @@ class Token(models.Model):
 
     @staticmethod
     def digest_of(secret: str) -> str:
-        """A fast hash is enough: the secret is 256 random bits."""
+        """Hash a secret for storing. A fast hash is enough: the secret is 256 random bits."""
         return hashlib.sha256(secret.encode()).hexdigest()

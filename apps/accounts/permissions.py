@@ -1,14 +1,11 @@
 """Which roles may reach a page or an API route. Which rows they see there is each model's `visible_to`."""
 
 from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
+from django.contrib.auth.decorators import user_passes_test
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponseBase
 from rest_framework.permissions import BasePermission
-
-View = Callable[..., HttpResponseBase]
 
 
 class IsAnalyst(BasePermission):
@@ -25,18 +22,16 @@ class IsAdmin(BasePermission):
         return request.user.is_authenticated and request.user.is_admin
 
 
-def _only(permission: BasePermission) -> Callable[[View], View]:
-    def decorate(view: View) -> View:
-        @wraps(view)
-        def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-            if not permission.has_permission(request, view):  # type: ignore[arg-type]
-                raise PermissionDenied
-            return view(request, *args, **kwargs)
+def _only(role_property: str) -> Callable:
+    """Make a decorator that answers 403 to a user of whom the property is false."""
 
-        return guarded
+    def check(user: Any) -> bool:
+        if not getattr(user, role_property, False):
+            raise PermissionDenied
+        return True
 
-    return decorate
+    return user_passes_test(check)
 
 
-for_analysts = _only(IsAnalyst())
-for_admins = _only(IsAdmin())
+for_analysts = _only("is_analyst")
+for_admins = _only("is_admin")

@@ -1,3 +1,5 @@
+"""Changing accounts, passwords and tokens. `by` is who the audit log names, and is None for a command."""
+
 import secrets
 from collections.abc import Iterable
 from datetime import timedelta
@@ -25,13 +27,15 @@ LINK_SALT = "sign-in link"
 
 
 class Access(NamedTuple):
+    """An account's role, and whether it may sign in."""
+
     role: str
     active: bool
 
 
 @transaction.atomic
 def add_user(*, username: str, role: str, email: str = "", by: User | None = None) -> User:
-    """An account with no password yet."""
+    """Add an account that has no password yet."""
     user = User(username=username, role=role, email=email)
     user.set_unusable_password()
     try:
@@ -86,13 +90,14 @@ def invite(*, user: User, by: User) -> str:
 
 
 def invitation_mail(users: Iterable[User]) -> dict[int, Message]:
-    """The latest invitation of each user who was mailed one lately, by the user's key."""
+    """Find the latest invitation of each user who was mailed one lately, by the user's key."""
     keys = {_invitation_topic(user): user.pk for user in users}
     return {keys[message.topic]: message for message in Message.objects.filter(topic__in=keys)}
 
 
 @transaction.atomic
 def mail_password_reset(user: User) -> None:
+    """Mail the user a link that sets a new password."""
     record(Action.PASSWORD, by="Someone not signed in", subject=user, detail="Asked for a link to reset the password.")
     body = render_to_string("accounts/reset.txt", {"user": user, "link": _password_link(user)})
     send_mail(to=[user.email], subject="Your locpromo password", body=body, topic=f"password of account {user.pk}")
@@ -100,12 +105,14 @@ def mail_password_reset(user: User) -> None:
 
 @transaction.atomic
 def save_password(form: SetPasswordForm, detail: str) -> User:
+    """Save the password of a valid form, with `detail` as its line in the audit log."""
     user = form.save()
     record(Action.PASSWORD, by=user, subject=user, detail=detail)
     return user
 
 
 def named_user(username: str) -> User:
+    """Find an account by its name, or refuse."""
     if user := User.objects.filter(username=username).first():
         return user
     raise Refusal(f"There is no account named {username}.")
@@ -122,6 +129,7 @@ def issue_token(*, user: User, name: str, by: User | None = None) -> str:
 
 @transaction.atomic
 def revoke_token(*, token: Token, by: User) -> None:
+    """Delete a token. Doing so twice is recorded once."""
     deleted, _ = Token.objects.filter(pk=token.pk).delete()
     if deleted:
         record(Action.TOKEN, by=by, subject=token.user, detail=f"Revoked the token “{token}”.")
@@ -135,6 +143,7 @@ def sign_in_link(user: User) -> str:
 
 
 def user_of_link(key: str) -> User | None:
+    """Find the active user whom a sign-in link names, or None if the link is no longer good."""
     try:
         pk, stamp = signing.loads(key, salt=LINK_SALT, max_age=LINK_LIFETIME)
     except signing.BadSignature:

@@ -1,3 +1,5 @@
+"""A user's pages about their own account."""
+
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
@@ -15,11 +17,13 @@ from locpromo.web.submissions import show_secret
 
 
 def locked_out(request: HttpRequest, *details: object) -> HttpResponse:
+    """Answer a sign-in that django-axes has blocked."""
     return refuse(request, "Too many wrong passwords. Try again in 15 minutes.", 429, "Locked for now")
 
 
 @never_cache
 def account(request: SignedInRequest) -> HttpResponse:
+    """Show the account page, and take either of its forms: the password, or a new token."""
     user = request.user
     password_class = PasswordChangeForm if user.has_usable_password() else SetPasswordForm
     password_form = password_class(user, request.POST if "new_password1" in request.POST else None)
@@ -39,6 +43,7 @@ def account(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def revoke_token(request: SignedInRequest, token: int) -> HttpResponse:
+    """Revoke one of the user's tokens."""
     services.revoke_token(token=get_object_or_404(Token.objects.visible_to(request.user), pk=token), by=request.user)
     messages.success(request, "The token no longer works.")
     return redirect("accounts:account")

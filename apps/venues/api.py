@@ -10,7 +10,8 @@ from rest_framework.response import Response
 
 from apps.accounts.permissions import IsAdmin
 from apps.datasets.models import Venue
-from apps.venues import claims, directory, search
+from apps.venues import claims, search
+from apps.venues.directory import directory_for
 from apps.venues.forms import PinSerializer
 from apps.venues.models import Claim, ClaimStatus
 from apps.venues.ownership import owned_by
@@ -48,6 +49,8 @@ class OwnVenueSerializer(VenueSerializer):
 
 
 class MatchesPagination(Pagination):
+    """Pages over a search's matches, which are counted only so far, or over its near misses."""
+
     request: Request
 
     def get_count(self, queryset: Any) -> int:
@@ -69,14 +72,14 @@ class SearchView(generics.ListAPIView):
     serializer_class = FoundVenueSerializer
 
     def list(self, request: Request, dataset: str) -> Response:
-        user, found = user_of(request), directory.dataset_named(dataset)
+        directory = directory_for(user_of(request), dataset)
         query, pages = checked(search.SearchSerializer, request.query_params), MatchesPagination()
-        matches: Any = search.search(user, found, **query)
+        matches: Any = search.search(directory, **query)
         venues: Any = pages.paginate_queryset(matches, request)
         if not (exact := bool(pages.count)):
-            matches = search.near_misses(user, found, **query)
+            matches = search.near_misses(directory, **query)
             venues = pages.paginate_queryset(matches, request)
-        shown = [directory.as_seen_by(user, venue) for venue in venues or ()]
+        shown = [directory.as_shown(venue) for venue in venues or ()]
         return pages.get_paginated_response(FoundVenueSerializer(shown, many=True, context={"exact": exact}).data)
 
 
@@ -140,24 +143,25 @@ class ClaimViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     def create(self, request: Request) -> Response:
         """Ask for a venue, or drop a pin for one that has not opened yet. A repeat answers with the same request."""
         asked, owner = checked(AskSerializer, request.data), user_of(request)
-        dataset = directory.dataset_named(asked["dataset"])
+        directory = directory_for(owner, asked["dataset"])
         if ("pin" in asked) == ("venue_id" in asked):
             raise Refusal("Give either venue_id or pin.")
         if "pin" in asked:
-            claim = claims.drop_pin(owner=owner, dataset=dataset, **asked["pin"])
+            claim = claims.drop_pin(owner=owner, dataset=directory.dataset, **asked["pin"])
         else:
-            venue = directory.venue_with_id(owner, dataset, asked["venue_id"])
-            claim = claims.ask_for(owner=owner, venue=venue, note=asked["note"])
+            claim = claims.ask_for(owner=owner, venue=directory.venue_with_id(asked["venue_id"]), note=asked["note"])
         return Response(ClaimSerializer(claim).data, status=201)
 
     @extend_schema(request=None, parameters=[ShownSerializer])
     @action(detail=True, methods=["post"], permission_classes=[IsAdmin])
     def approve(self, request: Request, claim: int) -> Response:
+        """Give the venue to the owner who asked for it."""
         return self._decide(approve=True)
 
     @extend_schema(request=None, parameters=[ShownSerializer])
     @action(detail=True, methods=["post"], permission_classes=[IsAdmin])
     def decline(self, request: Request, claim: int) -> Response:
+        """Turn a request down, or take an approved venue away."""
         return self._decide(approve=False)
 
     def _decide(self, approve: bool) -> Response:

@@ -17,7 +17,7 @@ from apps.datasets.access import with_id
 from apps.datasets.locking import lock_dataset
 from apps.datasets.models import Dataset, Venue
 from apps.datasets.storing import store
-from apps.venues.directory import as_seen_by
+from apps.venues.directory import Directory
 from apps.venues.models import Claim, ClaimStatus
 from locpromo.errors import Refusal
 from locpromo.intake.tables import VENUES, Tables
@@ -28,6 +28,8 @@ SAME_PLACE = Distance(m=50)  # two taps on one building
 
 
 class RequestGone(Refusal):
+    """The request that a page showed has been deleted since."""
+
     def __init__(self) -> None:
         super().__init__("This request was withdrawn meanwhile, so nothing was changed.")
 
@@ -35,13 +37,13 @@ class RequestGone(Refusal):
 @transaction.atomic
 def ask_for(*, owner: User, venue: Venue, note: str = "") -> Claim:
     """Ask for a venue. Asking again changes nothing, unless the answer was no."""
-    _take_turns(owner)
+    _lock_owner(owner)
     claim = Claim.objects.select_for_update().filter(owner=owner, venue=venue).first()
     if claim and claim.status != ClaimStatus.DECLINED:
         return claim
     claim = claim or Claim(owner=owner, dataset=venue.dataset, venue=venue)
     claim.name, claim.categories, claim.note = str(venue), venue.categories, note
-    claim.location = as_seen_by(owner, venue).location
+    claim.location = Directory(venue.dataset, for_owner=not owner.is_analyst).as_shown(venue).location
     return _submit(claim)
 
 
@@ -53,7 +55,7 @@ def drop_pin(
 
     It needs approval like any claim: plans for pins dropped at will would show where someone spends their time.
     """
-    _take_turns(owner)
+    _lock_owner(owner)
     location, categories = Point(lon, lat, srid=4326), list(dict.fromkeys(categories))
     alike = owner.claims.filter(dataset=dataset, name__iexact=name, location__distance_lte=(location, SAME_PLACE))
     earlier = alike.select_for_update().first()
@@ -116,7 +118,7 @@ def withdraw(*, claim: Claim, user: User, shown: str | None = None) -> None:
     claim.delete()
 
 
-def _take_turns(owner: User) -> None:
+def _lock_owner(owner: User) -> None:
     """Wait for the owner's other requests, so that the second click of a double one finds what the first made."""
     User.objects.select_for_update(no_key=True).get(pk=owner.pk)
 

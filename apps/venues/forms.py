@@ -1,17 +1,26 @@
-"""Dropping a pin, on its page and by API."""
+"""Searching for a venue, and dropping a pin for one that is not listed."""
 
 from typing import Any
 
 from django import forms
 from rest_framework import serializers
 
+from apps.venues.search import SearchSerializer
+from locpromo.web.forms import SerializerForm
 from locpromo.web.inputs import Number
 
 MAX_NAME_LENGTH = 200
 MAX_NOTE_LENGTH = 1000
 MAX_LATITUDE = 85  # where web maps end
 CATEGORY_MENUS = 3
-NOT_PLACED = "Move the pin to where the venue is."
+SEARCH_BOX = {"class": "w-100", "placeholder": "Search by name", "aria-label": "Venue name", "autocomplete": "off"}
+
+
+class SearchForm(SerializerForm):
+    """The search box. Its category and area are drawn by templates/parts, which other pages share."""
+
+    serializer = SearchSerializer
+    q = forms.CharField(label="Name", required=False, max_length=MAX_NAME_LENGTH, widget=forms.SearchInput(SEARCH_BOX))
 
 
 class PinSerializer(serializers.Serializer):
@@ -25,7 +34,7 @@ class PinSerializer(serializers.Serializer):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if (attrs["lat"], attrs["lon"]) == (0, 0):
-            raise serializers.ValidationError({"lat": NOT_PLACED})
+            raise serializers.ValidationError({"lat": "Move the pin to where the venue is."})
         return attrs
 
 
@@ -48,7 +57,10 @@ class CategoriesField(forms.MultipleChoiceField):
         return [category for category in super().to_python(value) or () if category]
 
 
-class PinForm(forms.Form):
+class PinForm(SerializerForm):
+    """The page for dropping a pin. It offers only the categories that the data set has."""
+
+    serializer = PinSerializer
     name = forms.CharField(max_length=MAX_NAME_LENGTH, error_messages={"required": "Give the venue's name."})
     categories = CategoriesField(required=False, error_messages={"invalid_choice": "Choose a kind from the list."})
     lat = _degrees("Latitude", MAX_LATITUDE)
@@ -66,9 +78,8 @@ class PinForm(forms.Form):
         self.fields["categories"].choices = [(name, name) for name in categories]  # type: ignore[attr-defined]
 
     def category_menus(self) -> list[str]:
-        """What is chosen in each menu."""
+        """List what is chosen in each of the category menus."""
         return [*(self["categories"].value() or ()), *[""] * CATEGORY_MENUS][:CATEGORY_MENUS]
 
-    def clean(self) -> None:
-        if (self.cleaned_data.get("lat"), self.cleaned_data.get("lon")) == (0, 0):
-            self.add_error("lat", NOT_PLACED)
+    def clean(self) -> dict[str, Any]:
+        return self.cleaned_data if self.errors else super().clean()  # the fields' own words suit an owner better

@@ -1,4 +1,4 @@
-"""Venues have no addresses, so a neighbour's name tells apart those that are called the same."""
+"""Landmarks: venues have no addresses, so a neighbour's name tells apart those that are called the same."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ NEIGHBOURS = 12  # the best known of these is the landmark
 
 
 def landmarks(dataset: Dataset, venues: Sequence[Venue]) -> list[str | None]:
-    """Name a place near each venue. It has a crowd of visitors, and is of no private kind."""
+    """Name a place near each venue, or None. It has at least `MIN_GROUP_SIZE` visitors, and is of no private kind."""
     with connection.cursor() as cursor:
         cursor.execute(
             f"""SELECT (

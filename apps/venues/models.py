@@ -14,6 +14,7 @@ class ClaimStatus(models.TextChoices):
 
 class ClaimQuerySet(models.QuerySet["Claim"]):
     def visible_to(self, user: User) -> "ClaimQuerySet":
+        """Keep the user's own claims, or for an admin everyone's."""
         return self.all() if user.is_admin else self.filter(owner=user)
 
     def approved(self) -> "ClaimQuerySet":

@@ -12,18 +12,18 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.expressions import RawSQL
 from rest_framework import serializers
 
-from apps.accounts.models import User
 from apps.datasets.models import MIN_GROUP_SIZE, Dataset, Venue
 from apps.datasets.venue_columns import fold_for_search
 from apps.venues import cells
-from apps.venues.directory import browsable, category_names, findable, sees_every_venue
+from apps.venues.directory import Directory
+from locpromo.engine.categories import spellings_of
 from locpromo.web.inputs import Box
 
-WORDS_SEARCHED = 8
+MAX_WORDS = 8
 SHORTEST_TYPO, LONGEST_TYPO = 4, 30  # characters; less is like too many names, and more is slow
 # Shares of trigrams in common. The strict ones come first, since they are faster and weak matches would crowd them out.
-LIKENESSES = (0.65, 0.5, 0.4)
-MISSES_COMPARED = 500
+SIMILARITY_THRESHOLDS = (0.65, 0.5, 0.4)
+MAX_NEAR_MISSES = 500
 INITIALS = re.compile("[a-z]{1,2}")  # inside a word they mean nothing, and no index finds them there
 BUSIEST_FIRST = ("-visitor_count", "id")
 # `search_text` is indexed, and holds the folded name and then the id. This is it without the id. An ASCII id loses
@@ -39,10 +39,12 @@ FOLDED_NAME = RawSQL(
     TextField(),
 )
 
-Area = tuple[float, float, float, float]  # west, south, east, north
+Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 
 class SearchSerializer(serializers.Serializer):
+    """What a search takes, on its page and by API."""
+
     q = serializers.CharField(
         label="Name", required=False, max_length=200, help_text="Words of the name in any order, or the whole id."
     )
@@ -80,47 +82,49 @@ class Matches:
         return list(keys)[:limit]
 
 
-def search(user: User | None, dataset: Dataset, *, q: str = "", box: Area | None = None, **filters: Any) -> Matches:
+def search(directory: Directory, *, q: str = "", box: Bounds | None = None, **filters: Any) -> Matches:
     """Find venues by their whole name or id, then by whole words, by the beginnings of words, and by any part.
 
     Parts of ids count only for analysts, and only where no name matches.
     """
     words = _fold(q).split()
-    venues = _filtered(browsable(user, dataset), dataset, box=box, **filters)
+    venues = _filtered(directory.browsable(), directory.dataset, box=box, **filters)
     if not (words or filters.get("venue_id")):
-        return Matches(dataset, [venues])
-    named = _filtered(findable(user, dataset), dataset, **filters)
+        return Matches(directory.dataset, [venues])
+    named = _filtered(directory.findable(), directory.dataset, **filters)
     if words:
         named = named.filter(Q(external_id=q) | _with_whole_name(words))
-    tiers = [_as_seen_in(box, named, user) if box else named]
-    if words := words[:WORDS_SEARCHED]:
+    tiers = [_as_shown_in(box, named, directory.for_owner) if box else named]
+    if words := words[:MAX_WORDS]:
         in_text = venues.filter(*(Q(search_text__contains=word) for word in words))
         in_name = in_text.filter(*(Q(folded_name__contains=word) for word in words))
-        tiers += [in_name.filter(*map(_with_word, words)), in_name.filter(*map(_with_word_beginning, words))]
+        tiers.append(in_name.filter(*(_with_word_beginning(f"{word} ") for word in words)))  # whole words
+        tiers.append(in_name.filter(*map(_with_word_beginning, words)))
         if not all(map(INITIALS.fullmatch, words)):
-            tiers.append(in_text if sees_every_venue(user) and not in_name.exists() else in_name)
-    return Matches(dataset, tiers)
+            tiers.append(in_name if directory.for_owner or in_name.exists() else in_text)
+    return Matches(directory.dataset, tiers)
 
 
-def near_misses(user: User | None, dataset: Dataset, *, q: str = "", **filters: Any) -> list[Venue]:
-    """For a search that found nothing: the names that are most like it, among those that the user may browse."""
-    venues, text = _filtered(browsable(user, dataset), dataset, **filters), " ".join(_fold(q).split())[:LONGEST_TYPO]
+def near_misses(directory: Directory, *, q: str = "", **filters: Any) -> list[Venue]:
+    """List the names that are most like a search that found nothing, among the venues that can be browsed."""
+    venues = _filtered(directory.browsable(), directory.dataset, **filters)
+    text = " ".join(_fold(q).split())[:LONGEST_TYPO]
     if len(text) < SHORTEST_TYPO or "venue_id" in filters:
         return []
     alike = venues.filter(Q(search_text__trigram_word_similar=text), Q(folded_name__trigram_word_similar=text))
     with transaction.atomic(), connection.cursor() as cursor:
         # A plain scan would compare every name, and the trigram index takes its threshold only as a setting.
         cursor.execute("SET LOCAL enable_seqscan = off")
-        for least in LIKENESSES:
-            cursor.execute(f"SET LOCAL pg_trgm.word_similarity_threshold = {least}")
-            if keys := list(alike.values_list("pk", flat=True)[:MISSES_COMPARED]):
+        for threshold in SIMILARITY_THRESHOLDS:
+            cursor.execute(f"SET LOCAL pg_trgm.word_similarity_threshold = {threshold}")
+            if keys := list(alike.values_list("pk", flat=True)[:MAX_NEAR_MISSES]):
                 break
-    likeness = TrigramWordSimilarity(text, FOLDED_NAME)
-    return list(venues.filter(pk__in=keys).order_by(likeness.desc(), *BUSIEST_FIRST))
+    similarity = TrigramWordSimilarity(text, FOLDED_NAME)
+    return list(venues.filter(pk__in=keys).order_by(similarity.desc(), *BUSIEST_FIRST))
 
 
 def _filtered(
-    venues: QuerySet[Venue], dataset: Dataset, *, category: str = "", box: Area | None = None, venue_id: str = ""
+    venues: QuerySet[Venue], dataset: Dataset, category: str = "", box: Bounds | None = None, venue_id: str = ""
 ) -> QuerySet[Venue]:
     if venue_id:
         venues = venues.filter(external_id=venue_id)
@@ -132,35 +136,27 @@ def _filtered(
 
 
 def _with_whole_name(words: list[str]) -> Q:
-    """However the name is spaced. The words alone let the index narrow it down."""
+    """Match a name of exactly these words, however it is spaced. The words alone let the index narrow it down."""
     pattern = "^" + " +".join(map(re.escape, words)) + " *$"
-    later_words = (Q(search_text__contains=f" {word} ") for word in words[1:WORDS_SEARCHED])
+    later_words = (Q(search_text__contains=f" {word} ") for word in words[1:MAX_WORDS])
     return Q(*later_words, search_text__startswith=f"{words[0]} ", folded_name__regex=pattern)
 
 
-def _with_word(word: str) -> Q:
-    return _with_word_beginning(word + " ")
-
-
 def _with_word_beginning(text: str) -> Q:
-    """The spaces also give the index a trigram to look up, where the text has only a letter or two."""
+    """Match a word that begins with the text. The space also gives the index a trigram, where the text is short."""
     return Q(search_text__startswith=text) | Q(search_text__contains=" " + text)
 
 
-def _as_seen_in(box: Area, venues: QuerySet[Venue], user: User | None) -> QuerySet[Venue]:
-    """Keep the venues in the box. Where the user may know only a venue's hexagon, the box must reach into that."""
+def _as_shown_in(box: Bounds, venues: QuerySet[Venue], for_owner: bool) -> QuerySet[Venue]:
+    """Keep the venues in the box. Where an owner may know only a venue's hexagon, the box must reach into that."""
     area = _polygons(*box)
-    if sees_every_venue(user):
+    if not for_owner:
         return venues.filter(location__intersects=area)
     small = venues.filter(visitor_count__lt=MIN_GROUP_SIZE).values_list("pk", *cells.LAT_LON)
     cell_of = {key: cells.cell_at(*position) for key, *position in small}
-    reached = {cell for cell in set(cell_of.values()) if area.intersects(_hexagon(cell))}
+    reached = {cell for cell in set(cell_of.values()) if area.intersects(Polygon(cells.outline(cell)))}
     keys = [key for key, cell in cell_of.items() if cell in reached]
     return venues.filter(Q(pk__in=keys) | Q(visitor_count__gte=MIN_GROUP_SIZE, location__intersects=area))
-
-
-def _hexagon(cell: str) -> Polygon:
-    return Polygon(*cells.feature(cell)["geometry"]["coordinates"])
 
 
 def _fold(text: str) -> str:
@@ -168,9 +164,8 @@ def _fold(text: str) -> str:
 
 
 def _spellings(dataset: Dataset, category: str) -> list[str]:
-    """The index holds categories as they were written. The list of them lacks the rarest, so guess those."""
-    known = pl.Series("name", category_names(None, dataset), pl.String).to_frame()
-    alike = known.filter(fold_for_search(pl.col("name")) == _fold(category))["name"]
+    """List the spellings that the index may hold for a category. The list of names lacks the rarest, so guess too."""
+    alike = spellings_of(category, Directory(dataset, for_owner=False).category_names())
     return list({*alike, category, category.lower(), category.capitalize(), category.title()})
 
 

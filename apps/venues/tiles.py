@@ -12,11 +12,12 @@ VENUES_PER_TILE = 20_000
 
 
 def exists(zoom: int, x: int, y: int) -> bool:
+    """Say whether there is a tile at these coordinates."""
     return zoom <= MAX_ZOOM and max(x, y) < 2**zoom
 
 
 def tile(venues: QuerySet[Venue], zoom: int, x: int, y: int) -> bytes:
-    """Each point has its venue's key, and a `size` from 0 to 3 for how busy it is."""
+    """Encode the venues in a tile as points, each with its venue's key and a `size` from 0 to 3 for how busy it is."""
     within = RawSQL("location && ST_Transform(ST_TileEnvelope(%s, %s, %s), 4326)", [zoom, x, y], BooleanField())
     shown = venues.filter(within, min_zoom__lte=zoom).values_list("id", "visitor_count", RawSQL("location", []))
     source, parameters = shown[:VENUES_PER_TILE].query.sql_with_params()

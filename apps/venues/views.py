@@ -10,19 +10,21 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.permissions import for_admins
 from apps.datasets.models import Dataset, Venue
-from apps.venues import claims, directory, search, tiles
-from apps.venues.forms import PinForm
+from apps.venues import claims, search, tiles
+from apps.venues.directory import directory_for
+from apps.venues.forms import PinForm, SearchForm
 from apps.venues.landmarks import landmarks
 from apps.venues.models import Claim, ClaimStatus
 from locpromo.errors import Refusal
-from locpromo.web.inputs import checked
+from locpromo.web.forms import cleaned
 from locpromo.web.pages import SignedInRequest, page_of, render_page
 
 RESULTS_SHOWN = 20
+TILE_CACHE_SECONDS = 300
 
 
 def find(request: SignedInRequest) -> HttpResponse:
-    """Straight to the search, unless there is a choice of where to look."""
+    """Go to the search, or offer a choice of data sets where there are several."""
     datasets = list(Dataset.objects.only("name", "generated"))
     if len(datasets) == 1:
         return redirect("venues:search", datasets[0].name)
@@ -30,66 +32,71 @@ def find(request: SignedInRequest) -> HttpResponse:
 
 
 def search_page(request: SignedInRequest, dataset: str) -> HttpResponse:
-    found = directory.dataset_named(dataset)
-    query = checked(search.SearchSerializer, request.GET)
-    matches: Any = search.search(request.user, found, **query)
+    """Show the search with its map, or for htmx only its results."""
+    directory, form = directory_for(request.user, dataset), SearchForm(request.GET)
+    query = cleaned(form)
+    matches: Any = search.search(directory, **query)
     page = page_of(request, matches, size=RESULTS_SHOWN)
     if inexact := not (page.rows or page.previous):
-        page.rows[:] = search.near_misses(request.user, found, **query)[:RESULTS_SHOWN]
-    venues = [directory.as_seen_by(request.user, venue) for venue in page.rows]
+        page.rows[:] = search.near_misses(directory, **query)[:RESULTS_SHOWN]
+    venues = [directory.as_shown(venue) for venue in page.rows]
     context = {
-        "dataset": found,
+        "dataset": directory.dataset,
+        "form": form,
         "page": page,
         "query": query,
         "inexact": inexact,
-        "results": list(zip(venues, landmarks(found, venues), strict=True)),
+        "results": list(zip(venues, landmarks(directory.dataset, venues), strict=True)),
         "claimed": _claimed(request, venues),
     }
     return render_page(request, "venues/search.html", "venues/_results.html", context)
 
 
 def card(request: SignedInRequest, dataset: str, venue: int) -> HttpResponse:
-    """What a click on the map opens."""
-    found = get_object_or_404(directory.browsable(request.user, directory.dataset_named(dataset)), pk=venue)
-    return render(request, "venues/_card.html", {"venue": found, "claimed": _claimed(request, [found])})
+    """Show the card that a click on the map opens."""
+    clicked = get_object_or_404(directory_for(request.user, dataset).browsable(), pk=venue)
+    return render(request, "venues/_card.html", {"venue": clicked, "claimed": _claimed(request, [clicked])})
 
 
 def tile(request: SignedInRequest, dataset: str, zoom: int, x: int, y: int) -> HttpResponse:
+    """Serve one vector tile of the venues that the user can browse."""
     if not tiles.exists(zoom, x, y):
         raise Http404
-    venues = directory.browsable(request.user, directory.dataset_named(dataset))
+    venues = directory_for(request.user, dataset).browsable()
     response = HttpResponse(tiles.tile(venues, zoom, x, y), "application/vnd.mapbox-vector-tile")
-    patch_cache_control(response, private=True, max_age=300)
+    patch_cache_control(response, private=True, max_age=TILE_CACHE_SECONDS)
     return response
 
 
 def _claimed(request: SignedInRequest, venues: list[Venue]) -> dict[str, list[int]]:
-    """The keys of those venues that the user has, and has asked for."""
-    keys: dict[str, list[int]] = {status: [] for status in ClaimStatus.values}
-    for key, status in request.user.claims.filter(venue__in=venues).values_list("venue", "status"):
-        keys[status].append(key)
-    return keys
+    """List by status the keys of those of the venues that the user has asked for."""
+    statuses = request.user.claims.filter(venue__in=venues).values_list("venue", "status")
+    return {wanted: [key for key, status in statuses if status == wanted] for wanted in ClaimStatus.values}
 
 
 @require_POST
 def ask(request: SignedInRequest, dataset: str) -> HttpResponse:
-    venue_id = checked(search.SearchSerializer, request.POST).get("venue_id", "")
-    venue = directory.venue_with_id(request.user, directory.dataset_named(dataset), venue_id)
-    return _asked(request, claims.ask_for(owner=request.user, venue=venue))
+    """Ask for a listed venue."""
+    venue = directory_for(request.user, dataset).venue_with_id(cleaned(SearchForm(request.POST)).get("venue_id", ""))
+    return _say_asked(request, claims.ask_for(owner=request.user, venue=venue))
 
 
 def pin(request: SignedInRequest, dataset: str) -> HttpResponse:
-    found = directory.dataset_named(dataset)
-    form = PinForm(request.POST if request.method == "POST" else None, directory.category_names(request.user, found))
+    """Ask for a venue that is not listed, by dropping a pin."""
+    directory = directory_for(request.user, dataset)
+    form = PinForm(request.POST if request.method == "POST" else None, directory.category_names())
     if form.is_valid():
         try:
-            return _asked(request, claims.drop_pin(owner=request.user, dataset=found, **form.cleaned_data))
+            return _say_asked(
+                request, claims.drop_pin(owner=request.user, dataset=directory.dataset, **form.cleaned_data)
+            )
         except Refusal as refusal:
             form.add_error(None, str(refusal))
-    return render(request, "venues/pin.html", {"dataset": found, "form": form}, status=400 if form.errors else 200)
+    context = {"dataset": directory.dataset, "form": form}
+    return render(request, "venues/pin.html", context, status=400 if form.errors else 200)
 
 
-def _asked(request: SignedInRequest, claim: Claim) -> HttpResponse:
+def _say_asked(request: SignedInRequest, claim: Claim) -> HttpResponse:
     if claim.status == ClaimStatus.APPROVED:
         messages.success(request, f"{claim.name} is yours already.")
     else:
@@ -99,14 +106,15 @@ def _asked(request: SignedInRequest, claim: Claim) -> HttpResponse:
 
 @require_POST
 def withdraw(request: SignedInRequest, claim: int) -> HttpResponse:
-    found = _claim(request, claim)
-    claims.withdraw(claim=found, user=request.user, shown=request.POST.get("status", ClaimStatus.PENDING))
-    if found.status == ClaimStatus.PENDING:
-        messages.success(request, f"You withdrew your request for {found.name}.")
+    """Withdraw one of the user's requests, or dismiss a declined one."""
+    asked = _claim_for(request, claim)
+    claims.withdraw(claim=asked, user=request.user, shown=request.POST.get("status", ClaimStatus.PENDING))
+    if asked.status == ClaimStatus.PENDING:
+        messages.success(request, f"You withdrew your request for {asked.name}.")
     return redirect("home")
 
 
-def _claim(request: SignedInRequest, key: int) -> Claim:
+def _claim_for(request: SignedInRequest, key: int) -> Claim:
     if not Claim.objects.filter(pk=key).exists():
         raise claims.RequestGone
     return get_object_or_404(Claim.objects.visible_to(request.user), pk=key)
@@ -114,6 +122,7 @@ def _claim(request: SignedInRequest, key: int) -> Claim:
 
 @for_admins
 def requests(request: SignedInRequest) -> HttpResponse:
+    """List everyone's requests, those that wait first, each with the venue's other owners."""
     waiting_first = Case(When(status=ClaimStatus.PENDING, then=0), default=1)
     rows = Claim.objects.visible_to(request.user).select_related("owner", "dataset").order_by(waiting_first, "-id")
     owners = Claim.objects.approved().filter(venue=OuterRef("venue")).exclude(pk=OuterRef("pk"))
@@ -124,13 +133,14 @@ def requests(request: SignedInRequest) -> HttpResponse:
 @for_admins
 @require_POST
 def decide(request: SignedInRequest, claim: int) -> HttpResponse:
-    found = _claim(request, claim)
+    """Approve or decline a request."""
+    asked = _claim_for(request, claim)
     changed = claims.decide(
-        claim=found,
+        claim=asked,
         approve="approve" in request.POST,
         user=request.user,
         shown=request.POST.get("status", ClaimStatus.PENDING),
         owners_shown=request.POST.getlist("other_owner"),
     )
-    messages.success(request, f"The request of {found} {'is' if changed else 'was already'} {found.status}.")
+    messages.success(request, f"The request of {asked} {'is' if changed else 'was already'} {asked.status}.")
     return redirect("venues:requests")

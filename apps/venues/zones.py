@@ -5,5 +5,5 @@ from locpromo.intake.zones import zone_at
 
 
 def zone_of(venue: Venue) -> ZoneInfo:
-    """The clocks at the venue: the same ones by which an import reads its local times."""
+    """Find a venue's time zone: the same one by which an import reads its local times."""
     return ZoneInfo(zone_at(venue.lat, venue.lon))

@@ -152,11 +152,12 @@ def venues(
 
     with ready():
         from apps.datasets.access import named_dataset
+        from apps.venues.directory import Directory
         from apps.venues.search import near_misses, search
 
-        dataset = named_dataset(name)
-        matches = search(None, dataset, q=words, category=category)[:limit]
-        if not matches and (matches := near_misses(None, dataset, q=words, category=category)[:limit]):
+        directory = Directory(named_dataset(name), for_owner=False)
+        matches = search(directory, q=words, category=category)[:limit]
+        if not matches and (matches := near_misses(directory, q=words, category=category)[:limit]):
             terminal.say("No venue has those words. These are the closest.")
         rows = [(v.external_id, v.name, "|".join(v.categories), v.visitor_count) for v in matches]
     terminal.show(pl.DataFrame(rows, ["venue_id", "name", "categories", "visitors"], orient="row"), form)

@@ -20,7 +20,7 @@ PASSWORD = "a long walk to the river"
 
 
 @pytest.fixture
-def user(site):
+def user(database):
     name = uuid4().hex[:10]
     user = services.add_user(username=name, role="owner", email=f"{name}@example.com")
     user.set_password(PASSWORD)
@@ -49,6 +49,7 @@ def choose_password(link, password):
     return client
 
 
+@pytest.mark.quick
 def test_a_sign_in_link_works_until_the_password_changes(user):
     link, first, second = services.sign_in_link(user), Client(), Client()
     first.get(link)
@@ -75,6 +76,7 @@ def test_a_forgotten_password_is_reset_by_mail(user, site):
     assert user.check_password("a brand new password")
 
 
+@pytest.mark.quick
 def test_changing_a_password_needs_the_old_one(user, visit):
     new = {"new_password1": "a brand new password", "new_password2": "a brand new password"}
     assert visit(user).post("/account/", new | {"old_password": "wrong"}).status_code == 200
@@ -101,11 +103,13 @@ def test_one_address_cannot_try_name_after_name(site, settings):
     assert [reply.status_code for reply in replies] == [200, 200, 429]
 
 
-def test_the_admin_has_no_sign_in_page_of_its_own(site):
+@pytest.mark.quick
+def test_the_admin_has_no_sign_in_page_of_its_own():
     assert Client().post("/admin/login/", {"username": "a", "password": "x"})["Location"] == "/sign-in/"
     assert unquote(Client().get("/admin/", follow=True).redirect_chain[-1][0]) == "/sign-in/?next=/admin/"
 
 
+@pytest.mark.quick
 def test_a_token_is_stored_hashed_and_stops_working_once_revoked(user, visit):
     secret = visit(user).post("/account/", {"name": "till"}, follow=True).text
     secret = re.search(r"lp_[\w-]+", secret)[0]
@@ -115,6 +119,7 @@ def test_a_token_is_stored_hashed_and_stops_working_once_revoked(user, visit):
     assert client.get("/api/v1/tokens/").status_code == 401
 
 
+@pytest.mark.quick
 def test_a_role_change_is_recorded_and_shutting_out_ends_sessions_and_tokens(user, api, visit, cast):
     session, token = visit(user), api(user)
     api(cast.admin).put(f"/api/v1/accounts/{user.pk}/", {"role": "analyst", "is_active": True})
@@ -126,6 +131,7 @@ def test_a_role_change_is_recorded_and_shutting_out_ends_sessions_and_tokens(use
     assert not signed_in(session)
 
 
+@pytest.mark.quick
 def test_an_old_accounts_page_changes_only_what_was_touched_on_it(user, visit, cast):
     address, shown = f"/accounts/{user.pk}/", {"shown_role": "owner", "shown_active": "True", "is_active": "on"}
     services.change_access(user=user, role="owner", active=False, by=cast.admin)
@@ -158,6 +164,7 @@ def test_every_change_of_access_is_logged_with_who_made_it(user, visit, cast, si
     ]
 
 
+@pytest.mark.quick
 def test_the_last_admin_stays(cast):
     for other in User.objects.filter(role="admin").exclude(pk=cast.admin.pk):
         services.change_access(user=other, role="admin", active=False, by=None)

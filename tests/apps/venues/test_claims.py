@@ -61,6 +61,7 @@ def log_of(venue):
     return [(event.actor, event.detail) for event in events]
 
 
+@pytest.mark.quick
 def test_a_venue_is_an_owners_only_while_an_admin_approves(api, visit, cast, owner, venue, claim):
     page = f"/venues/{venue.pk}/campaigns/"
     statuses = [visit(owner).get(page).status_code]
@@ -70,6 +71,7 @@ def test_a_venue_is_an_owners_only_while_an_admin_approves(api, visit, cast, own
     assert statuses == [404, 200, 404]
 
 
+@pytest.mark.quick
 def test_withdraw_after_the_approval_takes_nothing_away(visit, api, owner, claim):
     withdraw = withdraw_button(visit(owner), claim)
     claims.decide(claim=claim, approve=True)
@@ -78,6 +80,7 @@ def test_withdraw_after_the_approval_takes_nothing_away(visit, api, owner, claim
     assert status_of(claim) == "approved"
 
 
+@pytest.mark.quick
 def test_dismiss_removes_only_the_refusal_that_was_shown(visit, owner, venue, claim):
     claims.decide(claim=claim, approve=False)
     dismiss = withdraw_button(visit(owner), claim)
@@ -88,6 +91,7 @@ def test_dismiss_removes_only_the_refusal_that_was_shown(visit, owner, venue, cl
     assert not owner.claims.exists()
 
 
+@pytest.mark.quick
 def test_a_withdrawn_request_says_so_to_both_sides(visit, cast, owner, claim):
     withdraw, decide = withdraw_button(visit(owner), claim), decide_button(visit(cast.admin), claim)
     assert "You withdrew your request for Nook" in withdraw()
@@ -95,6 +99,7 @@ def test_a_withdrawn_request_says_so_to_both_sides(visit, cast, owner, claim):
 
 
 @pytest.mark.parametrize(("first", "second"), [({"approve": ""}, {}), ({}, {"approve": ""})])
+@pytest.mark.quick
 def test_an_old_requests_page_neither_overturns_nor_repeats_a_decision(visit, cast, venue, claim, first, second):
     decide, status = decide_button(visit(cast.admin), claim), "approved" if first else "declined"
     decide(**first)
@@ -106,6 +111,7 @@ def test_an_old_requests_page_neither_overturns_nor_repeats_a_decision(visit, ca
     ]
 
 
+@pytest.mark.quick
 def test_an_admin_hears_that_the_venue_got_another_owner_meanwhile(visit, cast, venue, claim):
     decide = decide_button(visit(cast.admin), claim)
     claims.decide(claim=claims.ask_for(owner=cast.rival, venue=venue), approve=True)
@@ -113,12 +119,14 @@ def test_an_admin_hears_that_the_venue_got_another_owner_meanwhile(visit, cast, 
     assert "is approved" in decide_button(visit(cast.admin), claim)(approve="")
 
 
+@pytest.mark.quick
 def test_asking_again_for_ones_own_venue_says_so(visit, owner, venue, claim):
     claims.decide(claim=claim, approve=True)
     page = visit(owner).post(f"/directory/{venue.dataset.name}/ask/", {"venue_id": "1"}, follow=True).text
     assert "Nook is yours already" in page and "once an admin approves" not in page
 
 
+@pytest.mark.quick
 def test_every_change_of_ownership_is_in_the_audit_log(api, cast, owner, venue, claim):
     for decision in ("approve", "decline", "approve"):
         api(cast.admin).post(f"/api/v1/claims/{claim.pk}/{decision}/")
@@ -146,6 +154,7 @@ def test_pins_sent_at_the_same_moment_make_one_request(owner, venue):
         assert len(set(threads.map(drop, range(4)))) == 1
 
 
+@pytest.mark.quick
 def test_a_pin_sent_again_at_any_stage_makes_one_venue(api, visit, owner, venue):
     name = venue.dataset.name
 
@@ -173,6 +182,7 @@ def test_a_pin_sent_again_at_any_stage_makes_one_venue(api, visit, owner, venue)
         ({"lat": 39.7001}, "__all__", "You have already asked for Soon at this place."),
     ],
 )
+@pytest.mark.quick
 def test_a_pins_errors_stand_at_their_fields_and_nothing_typed_is_lost(visit, owner, venue, change, field, words):
     claims.drop_pin(owner=owner, dataset=venue.dataset, **PIN)
     reply = visit(owner).post(f"/directory/{venue.dataset.name}/pin/", PIN | change)

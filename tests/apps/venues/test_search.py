@@ -10,6 +10,8 @@ from apps.datasets.storing import store
 from apps.venues import cells
 from tests.towns import busiest, tables
 
+pytestmark = pytest.mark.quick
+
 PLACES = [
     ("1", 39.7, -105.0, "Café Niño", ["Café"]),
     ("2", 39.71, -105.0, "Joe's 100% Juice", ["Café", "Bar"]),
@@ -21,11 +23,11 @@ VISITS = [
 
 
 @pytest.fixture(scope="module")
-def places(site):
+def places(database):
     return add_tables(name="places", tables=tables(VISITS, PLACES))[0]
 
 
-def found(client, dataset="places", **query):
+def ids_found(client, dataset="places", **query):
     return [venue["venue_id"] for venue in client.get(f"/api/v1/datasets/{dataset}/venues/", query).json()["results"]]
 
 
@@ -50,12 +52,12 @@ def found(client, dataset="places", **query):
     ],
 )
 def test_search_by_name_category_and_area(api, cast, places, query, ids):
-    assert found(api(cast.analyst), **query) == ids
+    assert ids_found(api(cast.analyst), **query) == ids
 
 
 def test_owners_find_a_place_with_few_visitors_only_by_its_whole_name_and_not_where_it_is(api, cast, places):
-    assert found(api(cast.owner)) == ["2", "1"]
-    assert found(api(cast.owner), q="quiet") == []
+    assert ids_found(api(cast.owner)) == ["2", "1"]
+    assert ids_found(api(cast.owner), q="quiet") == []
     (venue,) = api(cast.owner).get("/api/v1/datasets/places/venues/", {"q": "Quiet Flat"}).json()["results"]
     claim = api(cast.owner).post("/api/v1/claims/", {"dataset": "places", "venue_id": "3"}).json()
     assert (venue["lat"], venue["lon"]) == (claim["lat"], claim["lon"]) != (-17, 179.9)
@@ -75,7 +77,7 @@ def test_a_near_miss_says_that_it_is_one_and_shows_owners_no_quiet_place(api, vi
         ("3", True),
         ("3", False),
     ]
-    assert found(api(cast.owner), q="quiett flat") == []
+    assert ids_found(api(cast.owner), q="quiett flat") == []
     pages = [visit(cast.owner).get("/directory/places/", {"q": q}).text for q in ("cafe nino", "cafe ninno")]
     assert [("Café Niño" in page, "the closest" in page) for page in pages] == [(True, False), (True, True)]
 
@@ -118,14 +120,14 @@ def test_words_match_names_and_the_best_matches_come_first(api, cast, name):
     directory_of(name, [(id, title, [], visitors) for id, title, visitors in places])
     owner, analyst = api(cast.owner), api(cast.analyst)
     for client in (owner, analyst):
-        assert found(client, name, q="ace") == ["w", "h", "s", "t", "p"]
-        assert found(client, name, q="ace", offset=2, limit=2) == ["s", "t"]
+        assert ids_found(client, name, q="ace") == ["w", "h", "s", "t", "p"]
+        assert ids_found(client, name, q="ace", offset=2, limit=2) == ["s", "t"]
         assert client.get(f"/api/v1/datasets/{name}/venues/", {"q": "ace"}).json()["count"] == 5
-        assert found(client, name, q="4ace9") == ["4ace9"]
-        assert found(client, name, q="deli") == ["Zoë's ace ﬁle"]
-        assert found(client, name, q="inn") == ["o'k ace"]
-    assert (found(owner, name, q="ce9"), found(analyst, name, q="ce9")) == ([], ["4ace9"])
-    assert found(owner, name, q="4ace8") == []
+        assert ids_found(client, name, q="4ace9") == ["4ace9"]
+        assert ids_found(client, name, q="deli") == ["Zoë's ace ﬁle"]
+        assert ids_found(client, name, q="inn") == ["o'k ace"]
+    assert (ids_found(owner, name, q="ce9"), ids_found(analyst, name, q="ce9")) == ([], ["4ace9"])
+    assert ids_found(owner, name, q="4ace8") == []
 
 
 def test_the_hint_about_small_venues_stands_beside_other_results(visit, cast, places):
@@ -137,7 +139,7 @@ def test_a_box_finds_a_small_venue_anywhere_in_its_hexagon_and_no_more_exactly(a
     owner, cell = api(cast.owner), cells.cell_at(-17, 179.9)
 
     def found_around(lat, lon):
-        return found(owner, q="quiet flat", box=f"{lon - 1e-4},{lat - 1e-4},{lon + 1e-4},{lat + 1e-4}")
+        return ids_found(owner, q="quiet flat", box=f"{lon - 1e-4},{lat - 1e-4},{lon + 1e-4},{lat + 1e-4}")
 
     for lat, lon in [(-17, 179.9), h3.cell_to_latlng(cell), *h3.cell_to_boundary(cell)]:
         assert found_around(lat, lon) == ["3"]
@@ -150,20 +152,20 @@ def test_a_category_from_a_live_batch_can_be_chosen_at_once(api, visit, cast, na
     store(dataset, tables(venues=[("new", 5.0, 10.0, "New", ["BBQ Jöint"]), ("a", 5.0, 10.0, "", ["Tea Room"])]))
     page = visit(cast.analyst).get(f"/directory/{name}/").text
     assert re.findall(r'<option value="([^"]+)"', page) == ["BBQ Jöint", "Tea Room"]
-    assert found(api(cast.analyst), name, category="bbq joint") == ["new"]
+    assert ids_found(api(cast.analyst), name, category="bbq joint") == ["new"]
 
 
 def test_an_owner_is_never_shown_a_home_however_many_visit(api, visit, cast, name, tmp_path):
     dataset = directory_of(name, [("home", "Annas Loft", ["Home (private)"], 30), ("shop", "Lamps", ["Shop"], 5)])
     owner, pages, home = api(cast.owner), visit(cast.owner), busiest(dataset)[0]
-    assert found(owner, name) == ["shop"]
+    assert ids_found(owner, name) == ["shop"]
     for query in ({"q": "annas loft"}, {"q": "annas lofft"}, {"q": "home"}, {"venue_id": "home"}):
-        assert found(owner, name, **query) == []
-        assert found(api(cast.analyst), name, **query) == ["home"]
+        assert ids_found(owner, name, **query) == []
+        assert ids_found(api(cast.analyst), name, **query) == ["home"]
     assert "Annas" not in pages.get(f"/directory/{name}/").text  # as a landmark
     assert pages.get(f"/directory/{name}/{home.pk}/").status_code == 404
     assert points_in_tile(pages, tmp_path, 15, 5, 10, name) == 1
     replies = [owner.post("/api/v1/claims/", {"dataset": name, "venue_id": id}) for id in ("home", "none")]
     assert replies[0].text.replace("home", "none") == replies[1].text
     store(dataset, tables(venues=[("shop", 5.0, 10.0, "", ["Residential Building"])]))
-    assert found(owner, name) == []
+    assert ids_found(owner, name) == []
