@@ -27,7 +27,8 @@ ENOUGH_PEERS = 8
 MAX_SIMILAR_PEERS = 30
 KM_PER_DEGREE = 111
 CELL_RADIUS_KM = 0.7  # no corner of a cell is further from its centre
-CHECKINS_PER_READ = 500
+BUSIEST_TRIED_FIRST = 10  # venues; in a city these settle it, which spares reading thousands
+CHECKINS_PER_READ = 200
 
 
 def days_covered(dataset: Dataset) -> tuple[date, date]:
@@ -71,9 +72,14 @@ def is_crowded(dataset: Dataset, cell: str, calendar: Calendar) -> bool:
     stops as soon as it has seen enough people, so a busy cell costs little more than a quiet one.
     """
     lat, lon = h3.cell_to_latlng(cell)
-    nearby = Venue.objects.filter(_near(lat, lon, CELL_RADIUS_KM), dataset=dataset)
-    inside = [key for key, *place in nearby.values_list("pk", *cells.LAT_LON) if cells.cell_at(*place) == cell]
-    checkins = _checkins(Q(dataset=dataset, venue__in=inside, time__lt=calendar.midnight(calendar.until)))
+    nearby = Venue.objects.filter(_near(lat, lon, CELL_RADIUS_KM), dataset=dataset).values_list("pk", *cells.LAT_LON)
+    tries = (nearby.order_by("-visitor_count")[:BUSIEST_TRIED_FIRST], nearby)
+    inside = ([key for key, *place in venues if cells.cell_at(*place) == cell] for venues in tries)
+    return any(_have_enough_visitors(dataset, keys, calendar) for keys in inside)
+
+
+def _have_enough_visitors(dataset: Dataset, venue_keys: list[int], calendar: Calendar) -> bool:
+    checkins = _checkins(Q(dataset=dataset, venue__in=venue_keys, time__lt=calendar.midnight(calendar.until)))
     visitors = checkins.order_by("venue", "time").values_list("person", flat=True)  # the order of an index
     people: set[int] = set()
     while len(people) < MIN_PEOPLE_IN_CELL and (more := visitors.exclude(person__in=people)[:CHECKINS_PER_READ]):
@@ -126,4 +132,5 @@ def _checkins(wanted: Q) -> QuerySet[CheckIn]:
 def _near(lat: float, lon: float, km: float) -> Q:
     """Match the venues within `km`, and some beyond, through the spatial index. The antimeridian is no border."""
     degrees = km / KM_PER_DEGREE / max(np.cos(np.radians(lat)), 0.01)
-    return reduce(or_, (Q(location__dwithin=(Point(lon + turn, lat, srid=4326), degrees)) for turn in (-360, 0, 360)))
+    circles = (Point(lon + turn, lat, srid=4326).buffer(degrees) for turn in (-360, 0, 360))
+    return reduce(or_, (Q(location__bboverlaps=circle) for circle in circles))

@@ -58,4 +58,4 @@ class EvaluationViewSet(InDataset, viewsets.ReadOnlyModelViewSet):
     def create(self, request: Request, dataset: str) -> Response:
         """Start an evaluation."""
         asked: dict = {"dataset": self.dataset, "study": Study.of(**checked(StudySerializer, request.data))}
-        return Response(EvaluationSerializer(start_evaluation(user=user_of(request), **asked)).data, 202)
+        return Response(self.get_serializer(start_evaluation(user=user_of(request), **asked)).data, 202)

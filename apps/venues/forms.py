@@ -34,7 +34,7 @@ class PinSerializer(serializers.Serializer):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if (attrs["lat"], attrs["lon"]) == (0, 0):
-            raise serializers.ValidationError({"lat": "Move the pin to where the venue is."})
+            raise serializers.ValidationError({"lat": "Move the pin to where the venue is."}, "not_placed")
         return attrs
 
 
