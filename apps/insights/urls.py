@@ -4,7 +4,7 @@ from apps.insights import api, views
 
 app_name = "insights"
 urlpatterns = [
-    path("venues/<int:venue>/customers/", views.customers, name="venue"),
+    path("venues/<int:venue>/customers/", views.customers, name="customers"),
     path("venues/<int:venue>/prospects/", views.prospects, name="prospects"),
 ]
 api_patterns = [

@@ -75,16 +75,6 @@ def _in_words(cell: Estimate | str) -> tuple[str, str]:
     return figure(cell.value), f"{figure(cell.low)} to {figure(cell.high)}" if cell.low != cell.high else ""
 
 
-def grid(table: dict[str, Any]) -> dict[str, Any]:
-    """A table with its `headings`, and each row's `cells` in their order."""
-    rows = [{"name": row["name"], "cells": dict(row["cells"])} for row in table["rows"]]
-    headings = list(dict.fromkeys(heading for row in rows for heading in row["cells"]))
-    return table | {
-        "headings": headings,
-        "rows": [r | {"cells": [r["cells"].get(h, "") for h in headings]} for r in rows],
-    }
-
-
 def figures(report: Report) -> pl.DataFrame:
     """List each cell of each table as a row. A cell of words has them in `text`."""
     rows = [

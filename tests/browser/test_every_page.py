@@ -15,7 +15,7 @@ OWNERS_PAGES = (
     "home",
     "venues:search",
     "venues:pin",
-    "insights:venue",
+    "insights:customers",
     "campaigns:",
     "accounts:account",
 )

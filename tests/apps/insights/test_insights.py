@@ -143,7 +143,7 @@ def test_erased_people_leave_stored_results_and_trends_at_once(small, cast):
 def test_an_untrained_page_shows_the_rest_with_names_as_text(small, cast, visit):
     profile(small, cast)
     client = visit(cast.analyst)
-    page = client.get(reverse("insights:venue", args=[small.pk])).text
+    page = client.get(reverse("insights:customers", args=[small.pk])).text
     assert "&lt;img src=x" in page and HOSTILE not in page
     assert "once the models are trained" in client.get(reverse("insights:prospects", args=[small.pk])).text
 
@@ -214,7 +214,7 @@ def test_hours_are_joined_into_spans_across_midnight():
 
 def test_pages_name_the_period_of_old_data(small, cast, visit):
     profile(small, cast)
-    page = visit(cast.analyst).get(reverse("insights:venue", args=[small.pk])).text
+    page = visit(cast.analyst).get(reverse("insights:customers", args=[small.pk])).text
     assert "About 10 visits in the 4 weeks to 3 March 2024." in page
     assert not re.search("lately|last year|the last", page, re.IGNORECASE)
 
