@@ -43,7 +43,7 @@ def map_people(network: Network, venue: Venue, people: np.ndarray, weights: np.n
     people, weights = people[weights > 0], weights[weights > 0]
     counts = cells.weights_by_cell(network, site, people, np.ones(len(people)))
     sums = cells.weights_by_cell(network, site, people, weights)
-    shown = {cell: weight for cell, weight in sums.items() if selectors.is_crowded(venue.dataset, cell, calendar)}
+    shown = {cell: sums[cell] for cell in selectors.crowded_cells(venue.dataset, set(sums), calendar)}
     leader = clear_leader(counts, MIN_GROUP_SIZE - 1, ERROR_RATE)  # a cell that is not counted may hold that many
     is_darkest = leader in shown and shown[leader] == max(shown.values())
     return CellMap(cells.shaded_map(shown), leader if is_darkest else None)

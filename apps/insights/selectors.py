@@ -1,15 +1,17 @@
 """Reading the check-ins behind a venue's figures: those of whole weeks, by people who have not been erased."""
 
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import reduce
+from itertools import chain
 from operator import or_
 
-import h3
 import numpy as np
 import polars as pl
 from django.contrib.gis.geos import Point
 from django.contrib.gis.measure import Distance
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q, QuerySet, Value
 from django.utils import timezone
 
 from apps.datasets import partitions, rows
@@ -27,8 +29,7 @@ ENOUGH_PEERS = 8
 MAX_SIMILAR_PEERS = 30
 KM_PER_DEGREE = 111
 CELL_RADIUS_KM = 0.7  # no corner of a cell is further from its centre
-BUSIEST_TRIED_FIRST = 10  # venues; in a city these settle it, which spares reading thousands
-CHECKINS_PER_READ = 200
+SAMPLED_VENUES, SAMPLED_CHECKINS = 10, 200  # for each cell
 
 
 def days_covered(dataset: Dataset) -> tuple[date, date]:
@@ -65,26 +66,34 @@ def read_visits(*wanted: Q) -> pl.DataFrame:
     return copy_out(columns, f"({source}) AS visits (person, venue, time)", values).sort("seconds", "person")
 
 
-def is_crowded(dataset: Dataset, cell: str, calendar: Calendar) -> bool:
-    """Say whether `MIN_PEOPLE_IN_CELL` different people have checked in inside a cell, by the calendar's end.
+def crowded_cells(dataset: Dataset, wanted: set[str], calendar: Calendar) -> set[str]:
+    """Keep the cells in which `MIN_PEOPLE_IN_CELL` different people have checked in by the calendar's end.
 
-    This is the rule of `apps.venues.crowds`, asked of the database, since an untrained data set has no network. It
-    stops as soon as it has seen enough people, so a busy cell costs little more than a quiet one.
+    This is the rule of `apps.venues.crowds`, asked of the database, since an untrained data set has no network. A few
+    check-ins at a cell's busiest venues settle it in a city. Only the other cells are counted in full.
     """
-    lat, lon = h3.cell_to_latlng(cell)
-    nearby = Venue.objects.filter(_near(lat, lon, CELL_RADIUS_KM), dataset=dataset).values_list("pk", *cells.LAT_LON)
-    tries = (nearby.order_by("-visitor_count")[:BUSIEST_TRIED_FIRST], nearby)
-    inside = ([key for key, *place in venues if cells.cell_at(*place) == cell] for venues in tries)
-    return any(_have_enough_visitors(dataset, keys, calendar) for keys in inside)
+    crowded = _crowded_cells(dataset, wanted, calendar, sample=True)
+    return crowded | _crowded_cells(dataset, wanted - crowded, calendar, sample=False)
 
 
-def _have_enough_visitors(dataset: Dataset, venue_keys: list[int], calendar: Calendar) -> bool:
-    checkins = _checkins(Q(dataset=dataset, venue__in=venue_keys, time__lt=calendar.midnight(calendar.until)))
-    visitors = checkins.order_by("venue", "time").values_list("person", flat=True)  # the order of an index
-    people: set[int] = set()
-    while len(people) < MIN_PEOPLE_IN_CELL and (more := visitors.exclude(person__in=people)[:CHECKINS_PER_READ]):
-        people.update(more)
-    return len(people) >= MIN_PEOPLE_IN_CELL
+def _crowded_cells(dataset: Dataset, wanted: set[str], calendar: Calendar, sample: bool) -> set[str]:
+    venues = Venue.objects.filter(dataset=dataset).order_by("-visitor_count").values_list("pk", *cells.LAT_LON)
+    nearby = [venues.filter(_near(lat, lon, CELL_RADIUS_KM)) for lon, lat in map(cells.centre, wanted)]
+    keys_by_cell = defaultdict(set)
+    for key, lat, lon in _all_rows([each[:SAMPLED_VENUES] for each in nearby] if sample else nearby):
+        keys_by_cell[cells.cell_at(lat, lon)].add(key)
+    checkins, seen = _checkins(Q(dataset=dataset, time__lt=calendar.midnight(calendar.until))), []
+    for cell in wanted & keys_by_cell.keys():
+        there = checkins.filter(venue__in=keys_by_cell[cell]).values_list(Value(cell), "person")
+        # In the order of an index, so that PostgreSQL stops early.
+        seen.append(there.order_by("venue", "time")[:SAMPLED_CHECKINS] if sample else there.distinct())
+    people = Counter(cell for cell, _ in set(_all_rows(seen)))
+    return {cell for cell, count in people.items() if count >= MIN_PEOPLE_IN_CELL}
+
+
+def _all_rows(queries: Sequence[QuerySet]) -> list[tuple]:
+    """Run several queries as one."""
+    return list(queries[0].union(*queries[1:], all=True) if len(queries) > 1 else chain(*queries))
 
 
 def read_other_visits(venue: Venue, people: np.ndarray, calendar: Calendar) -> tuple[Network, pl.DataFrame]:

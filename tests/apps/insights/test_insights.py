@@ -101,13 +101,12 @@ def test_prospects_cells_need_twenty_people_too(town, cast):
     assert not cells_in(prospects_of(venue=venue, user=cast.analyst, patience=PATIENCE))
 
 
-def test_the_database_and_the_network_agree_on_which_cells_are_crowded(town, monkeypatch):
-    monkeypatch.setattr(selectors, "CHECKINS_PER_READ", 7)
+def test_the_database_and_the_network_agree_on_which_cells_are_crowded(town):
     network, always = load_network(town), Calendar(date(2000, 1, 3), date(2200, 1, 6), ZoneInfo("UTC"))
     every_cell = set(map(cells.cell_at, network.lat, network.lon))
     crowded = {cell for cell in every_cell if crowds.is_crowded(network, cell)}
     assert set() < crowded < every_cell
-    assert {cell for cell in every_cell if selectors.is_crowded(town, cell, always)} == crowded
+    assert selectors.crowded_cells(town, every_cell, always) == crowded
 
 
 def test_times_are_local(small, cast):
