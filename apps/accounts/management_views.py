@@ -23,7 +23,8 @@ def index(request: SignedInRequest) -> HttpResponse:
     """List the accounts, and take the form that invites someone."""
     form = InvitationForm(request.POST or None)
     if form.is_valid():
-        return _invite(request, services.add_user(by=request.user, **form.cleaned_data))
+        _invite(request, services.add_user(by=request.user, **form.cleaned_data))
+        return redirect("accounts:index")
     page = page_of(request, User.objects.visible_to(request.user))
     mail = services.invitation_mail(page.rows) if has_mail_server() else {}
     accounts = [(account, mail.get(account.pk)) for account in page.rows]
@@ -34,14 +35,14 @@ def index(request: SignedInRequest) -> HttpResponse:
 @for_admins
 @require_POST
 def change(request: SignedInRequest, account: int) -> HttpResponse:
-    """Save an account's row, or make it a new link to set the password."""
+    """Save an account's row. Its "New link" button also makes a link to set the password."""
     user = get_object_or_404(User.objects.visible_to(request.user), pk=account)
-    if "invite" in request.POST:
-        return _invite(request, user)
     form = AccessForm(request.POST)
     if not form.is_valid():
         raise Refusal("This page is out of date, so nothing was changed. Reload it, and try again.")
     services.edit_access(user=user, shown=form.shown, wanted=form.wanted, by=request.user)
+    if "invite" in request.POST:
+        _invite(request, user)
     state = "can sign in" if user.is_active else "is shut out"
     messages.success(request, f"{user} is an {user.role}, and {state}.")
     # An admin who has just given up the role cannot see this page any more.
@@ -56,10 +57,9 @@ def audit(request: SignedInRequest) -> HttpResponse:
     return render(request, "accounts/audit.html", {"page": page, "actions": Action.choices, "chosen": action})
 
 
-def _invite(request: SignedInRequest, user: User) -> HttpResponse:
+def _invite(request: SignedInRequest, user: User) -> None:
     link = services.invite(user=user, by=request.user)
     caption = f"Give {user} this link. It sets their password, once, within three days."
     if user.email and has_mail_server():
         caption += " Their row says how the mail to them is getting on."
     show_secret(request, caption, link)
-    return redirect("accounts:index")

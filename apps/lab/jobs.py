@@ -10,7 +10,7 @@ from apps.datasets.loading import load_network
 from apps.datasets.models import Dataset
 from apps.jobs.kinds import Outcome, commit_result, job_kind
 from apps.jobs.models import Job
-from apps.jobs.services import submit
+from apps.jobs.services import submit, submit_or_join
 from apps.jobs.subtasks import map_over_workers
 from apps.lab.models import Evaluation
 from apps.lab.reports import to_json
@@ -35,6 +35,17 @@ class EvaluationResult:
 def start_evaluation(*, dataset: Dataset, user: User | None, study: Study, foreground: bool = False) -> Evaluation:
     """Record an evaluation, and submit its job. `user` is who asked, for the audit log."""
     job = submit(evaluate, {}, title=f"Evaluate {dataset}", user=user, dataset=dataset, foreground=foreground)
+    return _add_evaluation(dataset, job, study, user)
+
+
+@transaction.atomic
+def start_or_join_evaluation(*, dataset: Dataset, user: User, study: Study) -> Evaluation:
+    """Start an evaluation, unless the user's equal one is under way or has just finished. Return either."""
+    job, is_new = submit_or_join(evaluate, {}, title=f"Evaluate {dataset}", user=user, dataset=dataset, state=study)
+    return _add_evaluation(dataset, job, study, user) if is_new else Evaluation.objects.get(job=job)
+
+
+def _add_evaluation(dataset: Dataset, job: Job, study: Study, user: User | None) -> Evaluation:
     evaluation = Evaluation.objects.create(dataset=dataset, job=job, settings=asdict(study))
     record(Action.JOB, by=user, subject=dataset, detail=f"Started evaluation {evaluation.pk}.")
     return evaluation

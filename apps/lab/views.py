@@ -6,7 +6,7 @@ from apps.accounts.permissions import for_analysts
 from apps.datasets.access import dataset_for
 from apps.lab import reports
 from apps.lab.forms import ComparisonForm, EvaluationForm
-from apps.lab.jobs import start_evaluation
+from apps.lab.jobs import start_or_join_evaluation
 from apps.lab.models import Evaluation
 from locpromo.engine import catalogue
 from locpromo.engine.evaluation.study import Study
@@ -32,7 +32,7 @@ def new(request: SignedInRequest, dataset: str) -> HttpResponse:
     like = Study(**earlier.settings) if earlier else Study.of(models=catalogue.SERVED, experiments=["backtest"])
     form = EvaluationForm(request.POST if request.method == "POST" else None, like)
     if form.is_bound:
-        return redirect(start_evaluation(dataset=data, user=request.user, study=form.study()))
+        return redirect(start_or_join_evaluation(dataset=data, user=request.user, study=form.study()))
     return render(request, "lab/new.html", {"dataset": data, "form": form})
 
 

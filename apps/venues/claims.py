@@ -10,6 +10,7 @@ import polars as pl
 from django.contrib.gis.geos import Point
 from django.contrib.gis.measure import Distance
 from django.db import transaction
+from django.db.models import QuerySet
 
 from apps.accounts.models import User
 from apps.audit.models import Action, record
@@ -51,7 +52,7 @@ def ask_for(*, owner: User, venue: Venue, note: str = "") -> Claim:
 def drop_pin(
     *, owner: User, dataset: Dataset, name: str, lat: float, lon: float, categories: Iterable[str], note: str = ""
 ) -> Claim:
-    """Ask for a venue that the data set lacks. The same name at the same place is the same request.
+    """Ask for a venue that the data set lacks. It replaces the owner's waiting pin of the same name, if that differs.
 
     It needs approval like any claim: plans for pins dropped at will would show where someone spends their time.
     """
@@ -60,15 +61,21 @@ def drop_pin(
     alike = owner.claims.filter(dataset=dataset, name__iexact=name, location__distance_lte=(location, SAME_PLACE))
     earlier = alike.select_for_update().first()
     if earlier and earlier.status != ClaimStatus.DECLINED:
-        if (earlier.location, earlier.categories, earlier.note) != (location, categories, note):
+        if (earlier.location, earlier.categories, earlier.note) == (location, categories, note):
+            return earlier
+        if earlier.venue_id:
             raise _asked_already(earlier)
-        return earlier
     if earlier and earlier.venue:
         earlier.note = note
         return _submit(earlier)
-    if earlier:
-        earlier.delete()
+    # A new row, so that an admin whose page still shows the old pin cannot approve this one unseen.
+    (alike.filter(venue=None) | waiting_pins(owner, dataset, name)).delete()
     return _submit(Claim(owner=owner, dataset=dataset, name=name, categories=categories, location=location, note=note))
+
+
+def waiting_pins(owner: User, dataset: Dataset, name: str) -> QuerySet[Claim]:
+    """Select the owner's pins of this name that await an admin's answer."""
+    return owner.claims.filter(dataset=dataset, name__iexact=name, status=ClaimStatus.PENDING, venue=None)
 
 
 @transaction.atomic

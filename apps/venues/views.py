@@ -86,12 +86,15 @@ def pin(request: SignedInRequest, dataset: str) -> HttpResponse:
     directory = directory_for(request.user, dataset)
     form = PinForm(request.POST if request.method == "POST" else None, directory.category_names())
     if form.is_valid():
+        waiting = claims.waiting_pins(request.user, directory.dataset, form.cleaned_data["name"]).first()
         try:
-            return _say_asked(
-                request, claims.drop_pin(owner=request.user, dataset=directory.dataset, **form.cleaned_data)
-            )
+            claim = claims.drop_pin(owner=request.user, dataset=directory.dataset, **form.cleaned_data)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
+        else:
+            if waiting and waiting != claim and not claim.venue_id:
+                messages.success(request, f"This pin replaces your earlier one for {waiting.name}.")
+            return _say_asked(request, claim)
     context = {"dataset": directory.dataset, "form": form}
     return render(request, "venues/pin.html", context, status=400 if form.errors else 200)
 

@@ -140,7 +140,7 @@ def test_an_old_accounts_page_changes_only_what_was_touched_on_it(user, visit, c
     assert (user.role, user.is_active) == ("analyst", False)
     assert f"{user} is an analyst, and is shut out." in page
     assert "made an analyst meanwhile" in visit(cast.admin).post(address, shown | {"role": "admin"}).text
-    assert "is shut out" in visit(cast.admin).post(address, {"invite": ""}).text
+    assert "is shut out" in visit(cast.admin).post(address, shown | {"role": "owner", "invite": ""}).text
 
 
 def test_every_change_of_access_is_logged_with_who_made_it(user, visit, cast, site):
@@ -186,3 +186,12 @@ def test_pages_forbid_foreign_scripts_and_logs_name_the_request(site, caplog):
     assert "script-src" not in reply["Content-Security-Policy"]
     assert reply["X-Request-ID"] == "from-the-proxy"
     assert caplog.records[-1].context == "request=from-the-proxy"
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("switch", [{"is_active": "on"}, {}])
+def test_asking_for_a_new_link_saves_the_row_too(user, visit, cast, switch):
+    row = {"shown_role": "owner", "shown_active": "True", "role": "analyst", "invite": ""}
+    visit(cast.admin).post(f"/accounts/{user.pk}/", row | switch)
+    user.refresh_from_db()
+    assert (user.role, user.is_active) == ("analyst", bool(switch))

@@ -74,6 +74,12 @@ def test_a_wrong_number_is_refused_at_its_field(dataset, client, field, value):
     assert not dataset.evaluations.exists()
 
 
+def test_running_the_same_again_leads_to_the_same_evaluation(dataset, client):
+    for random_seed in ("1", "1", "2"):
+        send(client, dataset, models=["recommend.amc"], seed=random_seed)
+    assert [evaluation.settings["seed"] for evaluation in dataset.evaluations.all()] == [2, 1]
+
+
 def test_something_must_be_ticked(dataset, client):
     assert send(client, dataset, seed="1").json()["detail"] == "Choose at least one model or experiment."
 

@@ -179,12 +179,22 @@ def test_a_pin_sent_again_at_any_stage_makes_one_venue(api, visit, owner, venue)
         ({"lat": ""}, "lat", "Tap the map, or type the latitude."),
         ({"lon": "nan"}, "lon", "A longitude is a number from -180 to 180."),
         ({"lat": 0, "lon": 0}, "lat", "Move the pin to where the venue is."),
-        ({"lat": 39.7001}, "__all__", "You have already asked for Soon at this place."),
+        ({"lat": 39.7001}, "__all__", "Soon at this place is yours already."),
     ],
 )
 @pytest.mark.quick
 def test_a_pins_errors_stand_at_their_fields_and_nothing_typed_is_lost(visit, owner, venue, change, field, words):
-    claims.drop_pin(owner=owner, dataset=venue.dataset, **PIN)
+    claims.decide(claim=claims.drop_pin(owner=owner, dataset=venue.dataset, **PIN), approve=True)
     reply = visit(owner).post(f"/directory/{venue.dataset.name}/pin/", PIN | change)
     assert reply.context["form"].errors[field][0].startswith(words) and escape(words) in reply.text
     assert "In May</textarea>" in reply.text and 'value="Bar" selected' in reply.text
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("lat", [39.7001, 38.7])
+def test_a_corrected_pin_replaces_the_waiting_one_and_cannot_be_approved_unseen(visit, owner, venue, lat):
+    first = claims.drop_pin(owner=owner, dataset=venue.dataset, **PIN)
+    page = visit(owner).post(f"/directory/{venue.dataset.name}/pin/", PIN | {"lat": lat}, follow=True).text
+    assert "replaces your earlier one" in page and owner.claims.get().location.y == lat
+    with pytest.raises(claims.RequestGone):
+        claims.decide(claim=first, approve=True)
