@@ -75,12 +75,13 @@ def rollback(request, monkeypatch):
         return
     from django.db import transaction
 
-    from apps.jobs import runner, waiting
+    from apps.jobs import broker, runner, waiting
     from tests.towns import run_in_this_process
 
     request.getfixturevalue("database")
     # No worker can see a job that is not committed, and neither could its own heartbeat.
     monkeypatch.setattr(waiting, "wait", lambda job, seconds: run_in_this_process(job))
+    monkeypatch.setattr(broker, "present_workers", list)
     monkeypatch.setattr(runner, "HEARTBEAT_SECONDS", PATIENCE)
     with transaction.atomic():
         yield
