@@ -35,7 +35,7 @@ def choose(request: SignedInRequest) -> HttpResponse:
     return render(request, "datasets/upload.html", {"form": form, "limit": UPLOAD_BYTES, "names": names})
 
 
-choose.body_limit = uploads.BODY_LIMIT  # type: ignore[attr-defined]
+choose.body_limit = uploads.BODY_LIMIT
 
 
 @for_analysts
