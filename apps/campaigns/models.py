@@ -121,11 +121,6 @@ class Campaign(models.Model):
         """Give the end of the period over which check-ins are compared."""
         return max(self.closes_at, self.opens_at + MIN_MEASURED_PERIOD)
 
-    @property
-    def measured(self) -> Measurement | None:
-        """Read the stored `measurement`, if it has been made."""
-        return Measurement(**self.measurement) if self.measurement else None
-
     def day_of(self, moment: datetime) -> date:
         """Give a moment's date at the venue."""
         return moment.astimezone(ZoneInfo(self.zone)).date()

@@ -127,12 +127,9 @@ class LaunchView(APIView):
         spec = launch.CampaignSpec(**checked(launch.LaunchSerializer, request.data))
         try:
             campaign = launch.launch(venue=place, options=options, spec=spec, user=user)
+        except launch.PlanChanged as changed:
+            return Response({"detail": str(changed)}, status=409)
         except launch.AlreadyLaunched as earlier:
             if not spec.describes(campaign := earlier.campaign):
-                raise
+                return Response({"detail": str(earlier)}, status=409)
         return Response(CampaignSerializer(campaign_for(user, campaign.pk)).data, status=201)
-
-    def handle_exception(self, exc: Exception) -> Response:
-        if isinstance(exc, launch.PlanChanged | launch.AlreadyLaunched):
-            return Response({"detail": str(exc)}, status=409)
-        return super().handle_exception(exc)

@@ -76,6 +76,7 @@ def offer(request: HttpRequest, code: str, signature: str = "") -> HttpResponse:
         return redirect(request.path)
     why_not = till.why_not_redeemable(shown)
     usable = not why_not or (campaign.stage == Stage.SCHEDULED and not shown.withdrawn)
+    opted_out = Person.objects.filter(dataset=campaign.dataset_id, opted_out=True)
     context = {
         "code": shown,
         "why_not": why_not,
@@ -83,7 +84,7 @@ def offer(request: HttpRequest, code: str, signature: str = "") -> HttpResponse:
         "qr": usable and has_public_address() and invitations.qr_image(settings.PUBLIC_URL + at_till),
         "shareable": not invitations.why_no_friend_code(shown.invitation),
         "personal": personal,
-        "opted_out": personal and _has_opted_out(shown.invitation),
+        "opted_out": personal and person_key is not None and opted_out.filter(pk=person_key).exists(),
         "people_in_cell": MIN_PEOPLE_IN_CELL,
     }
     response = render(request, "campaigns/offer.html", context | {"campaign": campaign})
@@ -115,11 +116,6 @@ def shared(request: HttpRequest, link: str) -> HttpResponse:
     if not cookie:
         response.set_cookie(COOKIE, secrets.token_hex(16), COOKIE_SECONDS, **_for_shared_links())
     return response
-
-
-def _has_opted_out(invitation: Invitation) -> bool:
-    people = Person.objects.filter(dataset=invitation.campaign.dataset_id, opted_out=True)
-    return invitation.person_id is not None and people.filter(pk=invitation.person_id).exists()
 
 
 def _remember_own_code(response: HttpResponse, code: Code) -> None:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.formats import date_format
 
 from apps.campaigns import control, invitations
-from apps.campaigns.models import COUNTS, Campaign, Stage
+from apps.campaigns.models import COUNTS, Campaign, Measurement, Stage
 from apps.datasets.models import MIN_GROUP_SIZE, Venue
 from apps.venues.pseudonyms import pseudonyms_of
 from locpromo.engine.lift import estimate
@@ -86,7 +86,7 @@ def pooled_lift(venue: Venue) -> Lift:
 
 
 def _from_measured(campaigns: list[Campaign]) -> Lift:
-    measurements = [campaign.measured for campaign in campaigns if campaign.measured]
+    measurements = [Measurement(**campaign.measurement) for campaign in campaigns if campaign.measurement]
     inferred_ties = any(campaign.inferred_ties for campaign in campaigns)
     basis = len(campaigns), sum(each.invited for each in measurements), inferred_ties
     extra = estimate(np.concatenate([each.differences for each in measurements]))

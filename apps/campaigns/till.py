@@ -19,6 +19,7 @@ from locpromo.errors import Refusal
 from locpromo.web import rates
 
 REDEMPTIONS_LISTED = 8
+WRONG_CODE = "That is not one of your codes. Check it, and try again."
 Row = TypeVar("Row")
 
 
@@ -30,13 +31,6 @@ class UndoSerializer(TypedCodeSerializer):
     redeemed_at = serializers.DateTimeField(
         required=False, help_text="As the redemption's reply gave it. A later redemption is then left alone."
     )
-
-
-class WrongCode(Refusal):
-    """No code that the user may see has that text."""
-
-    def __init__(self) -> None:
-        super().__init__("That is not one of your codes. Check it, and try again.")
 
 
 def limit_guesses(who: str, look_up: Callable[[], Row | None]) -> Row | None:
@@ -51,11 +45,11 @@ def limit_guesses(who: str, look_up: Callable[[], Row | None]) -> Row | None:
 
 
 def find_code(user: User, typed: str) -> Code:
-    """Find the code that was typed, or raise `WrongCode`. Another owner's code is a wrong one."""
+    """Find the code that was typed, or refuse. Another owner's code is a wrong one."""
     codes = Code.objects.visible_to(user).filter(text=normalise_code(typed)).select_related("campaign")
     if code := limit_guesses(f"account {user.pk}", codes.first):
         return code
-    raise WrongCode
+    raise Refusal(WRONG_CODE)
 
 
 def why_closed(campaign: Campaign) -> str:
@@ -116,7 +110,7 @@ def _locked(code: Code) -> Code:
     """Lock the code's campaign, and read the code again."""
     campaign = Campaign.objects.select_for_update().filter(pk=code.campaign_id).first()
     if campaign is None:
-        raise WrongCode
+        raise Refusal(WRONG_CODE)
     return campaign.codes.get(pk=code.pk)
 
 

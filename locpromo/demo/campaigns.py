@@ -18,7 +18,7 @@ from apps.planning.options import PlanOptions
 from apps.planning.plans import Plan
 from apps.venues.zones import zone_of
 from locpromo.errors import Refusal
-from locpromo.intake.tables import CHECKINS, FRIENDSHIPS, VENUES, Tables
+from locpromo.intake.tables import CHECKINS, Tables
 
 # The story is of an offer that did better than its plan.
 TAKE_UP = 0.7
@@ -75,7 +75,4 @@ def _check_in(venue: Venue, visits: dict[int, datetime]) -> None:
     checkins = [
         (user_id, venue.external_id, when.astimezone(UTC)) for user_id, when in zip(ids, visits.values(), strict=True)
     ]
-    tables = Tables(
-        pl.DataFrame(checkins, CHECKINS, orient="row"), pl.DataFrame(schema=VENUES), pl.DataFrame(schema=FRIENDSHIPS)
-    )
-    add_tables(name=venue.dataset.name, tables=tables)
+    add_tables(name=venue.dataset.name, tables=Tables(checkins=pl.DataFrame(checkins, CHECKINS, orient="row")))

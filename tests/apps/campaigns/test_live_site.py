@@ -75,7 +75,7 @@ def test_the_scheduler_measures_a_campaign_that_nobody_looks_at(shop):
         # Again each time, since the scheduler writes its own times back as it reloads.
         PeriodicTask.objects.filter(pk=hourly.pk).update(last_run_at=timezone.now() - timedelta(minutes=61))
         PeriodicTasks.update_changed()
-        return counted(campaign).measured
+        return counted(campaign).measurement
 
-    assert eventually(measured_after_an_hour).differences
+    assert eventually(measured_after_an_hour)["differences"]
     assert not campaign.assignments.exists()
