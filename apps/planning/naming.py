@@ -4,7 +4,8 @@ import numpy as np
 
 from apps.datasets import rows
 from apps.datasets.models import KEY_SPAN, Person, Venue
-from apps.venues.pseudonyms import keys_of_pseudonyms, pseudonyms_of
+from apps.venues.models import Pseudonym
+from apps.venues.pseudonyms import pseudonyms_of
 from locpromo.errors import Refusal
 
 
@@ -13,10 +14,13 @@ def keys_of(venue: Venue, names: list[str], for_owner: bool) -> list[int]:
     if not names:
         return []
     if for_owner:
-        return keys_of_pseudonyms(venue, names)
-    people = Person.objects.filter(dataset=venue.dataset, external_id__in=names)
-    keys = dict(people.values_list("external_id", "pk"))
+        keys = dict(Pseudonym.objects.filter(venue=venue, name__in=names).values_list("name", "person"))
+    else:
+        people = Person.objects.filter(dataset=venue.dataset, external_id__in=names)
+        keys = dict(people.values_list("external_id", "pk"))
     if unknown := [name for name in names if name not in keys]:
+        if for_owner:
+            raise Refusal(f"{unknown[0]} is not someone who has been suggested for this venue.")
         raise Refusal(f"{venue.dataset} has no person with the id {unknown[0]}.")
     return [keys[name] for name in names]
 

@@ -26,13 +26,7 @@ from locpromo.intake.tables import VENUES, Tables
 MAX_PENDING = 20
 PIN_PREFIX = "pin-"  # of the ids of venues that were made from pins
 SAME_PLACE = Distance(m=50)  # two taps on one building
-
-
-class RequestGone(Refusal):
-    """The request that a page showed has been deleted since."""
-
-    def __init__(self) -> None:
-        super().__init__("This request was withdrawn meanwhile, so nothing was changed.")
+REQUEST_GONE = "This request was withdrawn meanwhile, so nothing was changed."
 
 
 @transaction.atomic
@@ -134,7 +128,7 @@ def _reload_locked(claim: Claim) -> None:
     try:
         claim.refresh_from_db(from_queryset=Claim.objects.select_for_update())
     except Claim.DoesNotExist:
-        raise RequestGone from None
+        raise Refusal(REQUEST_GONE) from None
 
 
 def _submit(claim: Claim) -> Claim:

@@ -14,14 +14,10 @@ def owned_by(user: User) -> QuerySet[Venue]:
     return Venue.objects.filter(pk__in=keys).select_related("dataset").order_by("name", "id")
 
 
-def venues_visible_to(user: User) -> QuerySet[Venue]:
-    """Select the venues whose customers, plans and campaigns the user may see. For an analyst that is all of them."""
-    return Venue.objects.select_related("dataset") if user.is_analyst else owned_by(user)
-
-
 def venue_for(user: User, key: int) -> Venue:
-    """Get a venue by its key, or raise Http404 if the user may not see it.
+    """Get a venue by its key, or raise Http404 if the user may not see it. An analyst may see any.
 
     The data set's id is part of the key, and spares a look into every other partition.
     """
-    return get_object_or_404(venues_visible_to(user), dataset=key // KEY_SPAN, pk=key)
+    venues = Venue.objects.select_related("dataset") if user.is_analyst else owned_by(user)
+    return get_object_or_404(venues, dataset=key // KEY_SPAN, pk=key)

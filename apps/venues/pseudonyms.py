@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from apps.datasets.models import Venue
 from apps.venues.models import Pseudonym
-from locpromo.errors import Refusal
 
 COLOURS = """Amber Apricot Aqua Azure Bronze Cedar Cherry Cobalt Copper Coral Crimson Denim Emerald Fern Ginger Golden
 Hazel Indigo Ivory Jade Lemon Lilac Maple Mint Mocha Navy Ochre Olive Pearl Plum Ruby Russet Saffron Sage Scarlet Silver
@@ -24,14 +23,6 @@ def pseudonyms_of(venue: Venue, person_keys: Iterable[int]) -> dict[int, str]:
             return names
         new = [Pseudonym(dataset_id=venue.dataset_id, venue=venue, person_id=key, name=_draw()) for key in missing]
         Pseudonym.objects.bulk_create(new, ignore_conflicts=True)  # a name that is taken is drawn again
-
-
-def keys_of_pseudonyms(venue: Venue, names: list[str]) -> list[int]:
-    """Find the key of the person behind each pseudonym, and refuse one that the venue does not have."""
-    keys = dict(Pseudonym.objects.filter(venue=venue, name__in=names).values_list("name", "person"))
-    if unknown := [name for name in names if name not in keys]:
-        raise Refusal(f"{unknown[0]} is not someone who has been suggested for this venue.")
-    return [keys[name] for name in names]
 
 
 def _draw() -> str:

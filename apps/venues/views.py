@@ -119,7 +119,7 @@ def withdraw(request: SignedInRequest, claim: int) -> HttpResponse:
 
 def _claim_for(request: SignedInRequest, key: int) -> Claim:
     if not Claim.objects.filter(pk=key).exists():
-        raise claims.RequestGone
+        raise Refusal(claims.REQUEST_GONE)
     return get_object_or_404(Claim.objects.visible_to(request.user), pk=key)
 
 
