@@ -1,8 +1,8 @@
 """What the two registries hold, and what every model is fitted from."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Self, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 from locpromo.engine.network import Network
 from locpromo.errors import Refusal
@@ -26,10 +26,6 @@ class Training:
         if key not in self.fitted:
             self.fitted[key] = fit(self, **parameters)
         return self.fitted[key]
-
-    def without_strays(self) -> Self:
-        """Switch to the network without its stray check-ins."""
-        return replace(self, network=self.network.without_strays())
 
 
 @dataclass(frozen=True)

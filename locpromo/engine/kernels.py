@@ -17,12 +17,15 @@ Result = TypeVar("Result")
 _kernels: set[Callable[..., Any]] = set()
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, cache on disk, and release the GIL.
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile on first use, cache on disk, and release the GIL. `options` go to `numba.njit`.
 
     Kernels are never `parallel=True`: numba's thread pools survive neither a fork nor a threaded web server.
     """
-    return _compiled(function)
+    # The setting NUMBA_CACHE_LOCATOR_CLASSES. It is set each time, since numba may read its settings again.
+    numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.CacheLocator"  # type: ignore[attr-defined]
+    _kernels.add(function)
+    return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
 
 
 def helper(function: Callable[..., Any]) -> Any:
@@ -30,14 +33,7 @@ def helper(function: Callable[..., Any]) -> Any:
 
     It is inlined and counts no references, which would otherwise cost more than a small function's own work.
     """
-    return _compiled(function, forceinline=True, _nrt=False)
-
-
-def _compiled(function: Callable[..., Any], **options: Any) -> Any:
-    # The setting NUMBA_CACHE_LOCATOR_CLASSES. It is set each time, since numba may read its settings again.
-    numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.CacheLocator"  # type: ignore[attr-defined]
-    _kernels.add(function)
-    return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    return kernel(function, forceinline=True, _nrt=False)
 
 
 class CacheLocator:

@@ -79,15 +79,14 @@ def merge(reports: Iterable[Report]) -> Report:
         for table in report.tables:
             tables.setdefault(table.key, replace(table, rows=[])).rows.extend(table.rows)
         for chart in report.charts:
-            joined = _joined([*charts[chart.key].series, *chart.series]) if chart.key in charts else chart.series
-            charts[chart.key] = replace(charts.get(chart.key, chart), series=joined)
+            charts.setdefault(chart.key, replace(chart, series=[])).series.extend(chart.series)
         warnings |= dict.fromkeys(report.warnings)
-    return Report(list(tables.values()), list(charts.values()), list(warnings))
+    return Report(list(tables.values()), [_joined(chart) for chart in charts.values()], list(warnings))
 
 
-def _joined(pieces: list[Series]) -> list[Series]:
-    by_name: dict[str, Any] = {piece.name: Series(piece.name, [], []) for piece in pieces}
-    for piece in pieces:
+def _joined(chart: Chart) -> Chart:
+    by_name: dict[str, Any] = {piece.name: Series(piece.name, [], []) for piece in chart.series}
+    for piece in chart.series:
         by_name[piece.name].x.extend(piece.x)
         by_name[piece.name].y.extend(piece.y)
-    return list(by_name.values())
+    return replace(chart, series=list(by_name.values()))

@@ -6,7 +6,6 @@ import numpy as np
 
 from locpromo.engine import catalogue
 from locpromo.engine.influence import Site
-from locpromo.engine.network import Network
 from locpromo.engine.recommend import LiveOverlay, Query, recommend_all, recommend_for, recommend_one
 from locpromo.engine.seeding import forecast, plan_seeds
 
@@ -22,12 +21,8 @@ def warm_up(models: dict[str, Any]) -> None:
         else:
             recommend_one(model, person, 10)
             recommend_all(model, np.array([person]), Query(k=10))
-            recommend_for(model, Query(person, k=10), _after_one_checkin(network, person))
-
-
-def _after_one_checkin(network: Network, person: int) -> LiveOverlay:
-    live = LiveOverlay(network)
-    live.add_friendships([person], [network.people])
-    live.add_checkins([person], network.venue[:1], [network.now + 1])
-    live.remove_people([network.people])
-    return live
+            live = LiveOverlay(network)
+            live.add_friendships([person], [network.people])
+            live.add_checkins([person], network.venue[:1], [network.now + 1])
+            live.remove_people([network.people])
+            recommend_for(model, Query(person, k=10), live)

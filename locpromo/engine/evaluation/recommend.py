@@ -73,8 +73,8 @@ def evaluate_recommender(
         hits, filled = judged.hits(lists.venues), lists.filled
         shown = lists.venues[:, :HEADLINE_K]
         coverage = Estimate(len(np.unique(shown[shown >= 0])) / network.venues)
-        if fallback := model.facts().get("Fallback"):
-            warnings.append(f"{label}: {fallback}")
+        if model.fallback_notice:
+            warnings.append(f"{label}: {model.fallback_notice}")
     accuracy = Accuracy(hits, judged.counts)
 
     def mean(values: np.ndarray) -> Estimate:

@@ -52,7 +52,9 @@ def fit_moves(training: Training, social: bool) -> DistanceModel:
     log_km = np.log1p(distances_km(network.points[network.venue[ends]], network.points[network.venue[ends - 1]]))
     if not social:
         return DistanceModel(network, np.ones(1), np.array([pareto_exponent(log_km)]))
-    after_friend = network.time[ends] > friends_first_visits(training)[ends]
+    friends_first = _earliest_friend(network.arrays, network.time[network.first_checkins])
+    visit = positions(network.visits, network.person[ends], network.venue[ends])
+    after_friend = network.time[ends] > friends_first[visit]
     exponents = np.array([pareto_exponent(log_km[kind]) for kind in (~after_friend, after_friend)])
     own, with_friends = ((exponent - 1) * np.exp(-exponent * log_km) for exponent in exponents)
     step = len(log_km) // 200_000 + 1
@@ -63,13 +65,6 @@ def fit_moves(training: Training, social: bool) -> DistanceModel:
 def pareto_exponent(log_km: np.ndarray) -> float:
     """Find the maximum-likelihood α of the density (α − 1)·x^−α on x = km + 1 ≥ 1. With no moves, 2."""
     return min(1 + len(log_km) / max(float(log_km.sum()), 1e-9), MAX_EXPONENT) if len(log_km) else 2.0
-
-
-def friends_first_visits(training: Training) -> np.ndarray:
-    """Find for each check-in when any of the person's friends first went to that venue, or infinity."""
-    network = training.network
-    by_visit = _earliest_friend(network.arrays, network.time[network.first_checkins])
-    return by_visit[positions(network.visits, network.person, network.venue)]
 
 
 @kernel

@@ -4,6 +4,7 @@ import numpy as np
 
 from locpromo.engine.fitting import Training
 from locpromo.engine.kernels import kernel
+from locpromo.engine.network import Network
 from locpromo.engine.recommend.ground_truth import find_ground_truth
 from locpromo.engine.recommend.learned.candidates import Candidates, RankerFeatures, fit_ranker_features
 from locpromo.engine.recommend.learned.fallback import fit_fallback
@@ -52,14 +53,13 @@ class LearnedRecommender(Recommender):
 
 def fit_learned(training: Training) -> Recommender:
     """Learn, at several earlier cuts, which candidates people went on to visit."""
-    learning = training.without_strays()
-    network = learning.network
+    network = training.network.without_strays()
     shares = CUTS[:: 2 if len(network.time) > MANY_CHECKINS else 1] if len(network.time) else ()
     cuts = sorted({network.time_at(share) for share in shares})
     folds = []
     for done, cut in enumerate(cuts):
         training.progress(0.7 * done / len(cuts), "Replaying earlier periods")
-        folds += _examples(learning, cut)
+        folds += _examples(network, cut, training.random_seed)
     discoveries = sum(int(labels.sum()) for _, labels, _ in folds)
     if discoveries < MIN_DISCOVERIES:
         return fit_fallback(
@@ -86,12 +86,10 @@ def candidates_as_fitted(training: Training, people: np.ndarray) -> Candidates:
     return fitted.candidates(compile_query(unranked, Query(unfiltered=True))._replace(people=people))
 
 
-def _examples(training: Training, cut: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def _examples(network: Network, cut: int, random_seed: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Make one fold, or none if nobody discovered a venue: features before a cut, labels after it, group sizes."""
-    earlier = Training(training.network.before(cut), training.random_seed)
-    truth = find_ground_truth(earlier.network, training.network, cut).sample(
-        PEOPLE_PER_CUT, training.random_seed + abs(cut)
-    )
+    earlier = Training(network.before(cut), random_seed)
+    truth = find_ground_truth(earlier.network, network, cut).sample(PEOPLE_PER_CUT, random_seed + abs(cut))
     if not len(truth.people):
         return []
     start, venues, features = candidates_as_fitted(earlier, truth.people)
@@ -99,7 +97,7 @@ def _examples(training: Training, cut: int) -> list[tuple[np.ndarray, np.ndarray
         return []
     owner = np.repeat(np.arange(len(truth.people)), np.diff(start))
     labels = truth.venues[owner, venues]
-    drawn = np.random.default_rng([training.random_seed, abs(cut)]).random(len(labels)) < MISSES_KEPT
+    drawn = np.random.default_rng([random_seed, abs(cut)]).random(len(labels)) < MISSES_KEPT
     kept = (labels | drawn) & (np.bincount(owner, labels) > 0)[owner]
     return [(features[kept], labels[kept], np.unique(owner[kept], return_counts=True)[1])]
 
