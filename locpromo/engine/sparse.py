@@ -39,11 +39,6 @@ def entries(matrix: sp.csr_array | Csr, rows: np.ndarray) -> tuple[np.ndarray, n
     return owner, np.arange(len(owner)) + (starts - np.cumsum(sizes) + sizes)[owner]
 
 
-def row_numbers(matrix: sp.csr_array) -> np.ndarray:
-    """List the row of every stored entry."""
-    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
-
-
 def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
     """Make an array with the same entries, holding other values."""
     return sp.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)

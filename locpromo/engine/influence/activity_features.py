@@ -12,7 +12,7 @@ from locpromo.engine.influence.sites import UNKNOWN, PairArrays, PersonSitePairs
 from locpromo.engine.kernels import in_blocks, kernel
 from locpromo.engine.network import SECONDS_PER_DAY, Network, NetworkArrays
 from locpromo.engine.records import Columns, as_columns, as_float32, record_type
-from locpromo.engine.sparse import Csr, row_numbers
+from locpromo.engine.sparse import Csr
 from locpromo.engine.store import stored
 
 # A number of days in a name is the memory of the `recency` that the count is weighted by.
@@ -80,7 +80,7 @@ class ActivityFeatures:
 def measure_activity(training: Training) -> ActivityFeatures:
     """Work out PERSON_COLUMNS and VENUE_COLUMNS as of the network's `now`."""
     network, active = training.network, training.network.active
-    person, venue = row_numbers(network.visits), network.visits.indices
+    person, venue = network.visits.tocoo(copy=False).coords
     age, first_age = network.age(network.time), network.age(network.time[network.first_checkins])
     last_recency = visit_recency(network, MEMORY_SECONDS)
     earliest, latest = network.trail_start[:-1][active], network.trail_start[1:][active] - 1

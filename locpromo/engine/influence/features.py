@@ -15,7 +15,6 @@ from locpromo.engine.influence.sites import PersonSitePairs
 from locpromo.engine.influence.topics import CategoryAffinity, fit_category_affinity
 from locpromo.engine.network import Network
 from locpromo.engine.records import Columns, as_float32, take_rows
-from locpromo.engine.sparse import row_numbers
 from locpromo.engine.store import stored
 
 
@@ -112,7 +111,7 @@ def measure_features(training: Training, neighbours: int, topics: np.ndarray) ->
     """Work out all that does not depend on a site. `neighbours` is LoCaTe's k, and `topics` is from `fit_topics`."""
     network = training.network
     activity, edges = training.once(measure_activity), training.once(measure_edges)
-    seeds, friends = row_numbers(network.friends), network.friends.indices
+    seeds, friends = network.friends.tocoo(copy=False).coords
     lately = activity.people["places_lately"] + PRIOR_RECENT_PLACES
     friends_places = network.friends @ lately + PRIOR_FRIENDS_PLACES
     sociability = {
@@ -176,7 +175,8 @@ def _ties(activity: ActivityFeatures, edges: EdgeStatistics, seeds: np.ndarray) 
 def _venue_follows(network: Network, edges: EdgeStatistics) -> tuple[np.ndarray, np.ndarray]:
     """Count by venue how often friends have followed a first visit, and how often they would at the usual rate."""
     weight = recency(network.age(network.time[network.first_checkins]), 2 * MEMORY_SECONDS)
-    could_follow = np.diff(network.friends.indptr)[row_numbers(network.visits)] - edges.came_sooner
-    followed = np.bincount(network.visits.indices, weight * edges.came_later, network.venues)
-    chances = np.bincount(network.visits.indices, weight * could_follow, network.venues)
+    person, venue = network.visits.tocoo(copy=False).coords
+    could_follow = np.diff(network.friends.indptr)[person] - edges.came_sooner
+    followed = np.bincount(venue, weight * edges.came_later, network.venues)
+    chances = np.bincount(venue, weight * could_follow, network.venues)
     return followed, chances * followed.sum() / max(chances.sum(), 1e-9)

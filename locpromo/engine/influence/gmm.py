@@ -14,7 +14,7 @@ from locpromo.engine.influence.location import MIN_BANDWIDTH_KM
 from locpromo.engine.influence.model import Driver
 from locpromo.engine.influence.sites import PersonSitePairs
 from locpromo.engine.kernels import kernel
-from locpromo.engine.sparse import Csr, row_numbers
+from locpromo.engine.sparse import Csr
 from locpromo.engine.store import stored
 
 STEPS = 20
@@ -48,11 +48,11 @@ def fit_states(training: Training) -> TwoGaussians:
     scikit-learn's `GaussianMixture` fits one person at a time, which took 4.2 s for 3,200 people, against 0.04 s here.
     """
     network = training.network
-    visits = network.visits
+    person, venue = network.visits.tocoo(copy=False).coords
     origins = network.points[find_homes(network)]
-    east, north = flatten(network.points[visits.indices], origins[row_numbers(visits)])
+    east, north = flatten(network.points[venue], origins[person])
     states = np.zeros((network.people, 2), STATE)
-    _fit(Csr.of(visits), east, north, states)
+    _fit(Csr.of(network.visits), east, north, states)
     return TwoGaussians(origins, states)
 
 

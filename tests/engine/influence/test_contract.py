@@ -15,7 +15,6 @@ from locpromo.engine.influence.factored import Affinity, fit_factored
 from locpromo.engine.influence.model import Driver
 from locpromo.engine.network import Network
 from locpromo.engine.seeding import forecast, plan_seeds
-from locpromo.engine.sparse import row_numbers
 from tests.engine.influence.networks import DEGENERATE, city, city_cut, city_model, city_training, every_triple
 
 every_model = pytest.mark.parametrize("name", INFLUENCE_MODELS)
@@ -24,7 +23,7 @@ every_model = pytest.mark.parametrize("name", INFLUENCE_MODELS)
 def questions(network):
     """Every pair of friends, each at some venue."""
     venues = np.random.default_rng(0).integers(network.venues, size=network.friends.nnz)
-    return row_numbers(network.friends), network.friends.indices, venues
+    return *network.friends.tocoo().coords, venues
 
 
 @pytest.fixture(scope="module", params=DEGENERATE)
