@@ -6,7 +6,7 @@ by going to a venue after the seed has.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum
 
 import numpy as np
 
@@ -21,16 +21,16 @@ ROWS_AT_ONCE = 100_000
 
 
 class Driver(Enum):
-    """What can make a friend likely to follow. `seeding/reasons.py` has the words for each."""
+    """What can make a friend likely to follow. Each value ends a seed's reason: "Has many friends who …"."""
 
-    NEARBY = auto()
-    TASTE = auto()
-    COVISITATION = auto()
-    FOLLOWS = auto()
-    TOGETHER = auto()
-    CLOSE = auto()
-    ACTIVE = auto()
-    WORD_OF_MOUTH = auto()
+    NEARBY = "spend time near here"
+    TASTE = "like this kind of place"
+    COVISITATION = "go to the same places as your customers"
+    FOLLOWS = "have followed them to places before"
+    TOGETHER = "go out with them"
+    CLOSE = "share their friends and favourite places"
+    ACTIVE = "often try new places"
+    WORD_OF_MOUTH = "know people who come here"
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,16 +10,6 @@ from locpromo.engine.seeding.cascade import Spread
 from locpromo.engine.seeding.graph import SiteGraph
 from locpromo.engine.sparse import entries
 
-PHRASES = {
-    Driver.NEARBY: "spend time near here",
-    Driver.TASTE: "like this kind of place",
-    Driver.COVISITATION: "go to the same places as your customers",
-    Driver.FOLLOWS: "have followed them to places before",
-    Driver.TOGETHER: "go out with them",
-    Driver.CLOSE: "share their friends and favourite places",
-    Driver.ACTIVE: "often try new places",
-    Driver.WORD_OF_MOUTH: "know people who come here",
-}
 AMOUNTS = ((24, "dozens of friends"), (10, "many friends"), (4, "several friends"))
 MIN_LOG_ODDS = 0.1  # a driver that adds less is not worth a mention
 REPEAT_DISCOUNT = 0.5  # for each time that an explanation has been given, so that a list tells its seeds apart
@@ -69,7 +59,7 @@ def _sentence(drivers: dict[Driver, np.ndarray], weights: np.ndarray, said: Coun
         return f"Has {_amount(len(weights))} who have not been here yet"
     named = max(explanations, key=lambda each: explanations[each] * REPEAT_DISCOUNT ** said[frozenset(each)])
     said[frozenset(named)] += 1
-    phrases = [PHRASES[driver] for driver in named]
+    phrases = [driver.value for driver in named]
     phrase = (", and " if any(" and " in words for words in phrases) else " and ").join(phrases)
     return f"Has {_amount(_fitting(drivers, named).sum())} who {phrase}"
 

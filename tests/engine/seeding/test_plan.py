@@ -139,7 +139,7 @@ def reasons_given(model, site, monkeypatch, k, **strengths):
 
     monkeypatch.setattr(reasons, "_beyond_typical", fixed)
     said = [seed.reason for seed in plan_seeds(model, site, k).seeds]
-    return [{driver.name for driver, words in reasons.PHRASES.items() if words in reason} for reason in said]
+    return [{driver.name for driver in Driver if driver.value in reason} for reason in said]
 
 
 def test_like_seeds_get_different_true_reasons_and_the_first_gets_the_strongest(model, site, monkeypatch):
@@ -159,7 +159,7 @@ def test_a_reason_names_what_drove_the_chances(model, site, driver, monkeypatch)
 
     monkeypatch.setattr(type(model), "drivers", only_one)
     reason = plan_seeds(model, site, 1).seeds[0].reason
-    assert [other for other, words in reasons.PHRASES.items() if words in reason] == [driver]
+    assert [other for other in Driver if other.value in reason] == [driver]
 
 
 @pytest.mark.parametrize("rank", [0, 20, 200])
