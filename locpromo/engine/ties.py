@@ -86,9 +86,8 @@ def _strangers(moment: np.ndarray) -> np.ndarray:
     """Count who was or usually is there beside each arrival and one companion. Infinite if it was alone."""
 
     def around(moments: np.ndarray) -> np.ndarray:
-        return np.searchsorted(moment, moments + WINDOW_SECONDS, "right") - np.searchsorted(
-            moment, moments - WINDOW_SECONDS
-        )
+        first = np.searchsorted(moment, moments - WINDOW_SECONDS)
+        return np.searchsorted(moment, moments + WINDOW_SECONDS, "right") - first
 
     present = around(moment)
     met = present > 1

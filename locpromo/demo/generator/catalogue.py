@@ -49,8 +49,7 @@ KINDS = (
         "Park": "Park|Green|Common", "Garden": "Gardens", "Playground": "Playground"}),
 )
 
-TRAITS = ("Independent", "Family Friendly", "Terrace", "Budget", "Upmarket", "Dog Friendly")
-
+TRAITS = "Independent|Family Friendly|Terrace|Budget|Upmarket|Dog Friendly"
 ADJECTIVES = (
     "Amber|Blue|Brass|Bright|Copper|Crooked|Dusty|Early|Gilded|Golden|Green|Hidden|High|Humble|Idle|Iron|Lazy|Little|"
     "Lucky|Merry|Northern|Old|Painted|Paper|Quiet|Red|Roaming|Rusty|Silver|Sleepy|Tall|Tin|Twin|Velvet|Wild|Yellow"

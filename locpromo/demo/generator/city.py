@@ -43,7 +43,7 @@ def _districts(random: np.random.Generator, count: int) -> np.ndarray:
     """Place the districts on a loose sunflower spiral, which spreads them evenly round the centre."""
     step = np.arange(count)
     angle = 2.4 * step + random.uniform(0, 2 * np.pi) + random.normal(0, 0.12, count)
-    return 1.0 * np.sqrt(step + 1.2) * np.exp(1j * angle) * (step > 0)
+    return np.sqrt(step + 1.2) * np.exp(1j * angle) * (step > 0)
 
 
 def _streets(random: np.random.Generator, districts: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -96,7 +96,7 @@ def describe_venues(random: np.random.Generator, kind: np.ndarray) -> pl.DataFra
         .then(any_of(NOUNS) + " & " + any_of(PLACES))
         .otherwise("The " + any_of(NOUNS))
     )
-    trait = pl.when(pl.Series(random.random(count) < 0.45)).then(any_of("|".join(TRAITS)))
+    trait = pl.when(pl.Series(random.random(count) < 0.45)).then(any_of(TRAITS))
     return signs[sign].select(
         name=start + " " + pl.col("end"),
         categories=pl.concat_str("category", "style", trait, separator="|", ignore_nulls=True).str.split("|"),

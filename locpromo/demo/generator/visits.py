@@ -66,9 +66,8 @@ class VisitGenerator:
         base = np.where(self.random.random(len(person)) < 0.7, self.people.home[person], self.people.work[person])
         districts = self.city.districts
         lure = np.exp(-np.abs(districts[:, None] - districts) / 0.8) * np.where(districts == 0, 3, 1)
-        return self._venue_in(
-            draw_columns(self.random, base, lure), draw_columns(self.random, person, self.people.taste)
-        )
+        district = draw_columns(self.random, base, lure)
+        return self._venue_in(district, draw_columns(self.random, person, self.people.taste))
 
     def _venue_in(self, district: np.ndarray, kind: np.ndarray) -> np.ndarray:
         city, districts = self.city, len(self.city.districts)
@@ -93,7 +92,7 @@ class VisitGenerator:
         person, venue, time = visits.take(draw_sorted(self.random, (then[visits.venue] >= 0) + 1e-9, count))
         kind = np.maximum(then[venue], 0)
         # A venue's guests mostly go on to the same few places.
-        usual = self._venue_in(np.tile(self.city.district, (2, 1)).ravel(), np.tile(np.maximum(then, 0), 2))
+        usual = self._venue_in(np.tile(self.city.district, 2), np.tile(np.maximum(then, 0), 2))
         habit = usual[venue + len(then) * self.random.integers(2, size=count)]
         onward = np.where(self.random.random(count) < 0.7, habit, self._venue_in(self.city.district[venue], kind))
         time = time + self.random.integers(SECONDS_PER_HOUR * 3 // 4, 2 * SECONDS_PER_HOUR, count)

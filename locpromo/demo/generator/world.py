@@ -85,10 +85,8 @@ def _city(
     start = end.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS_IN_YEAR - 1)
     noons = (start.replace(hour=12, tzinfo=ZoneInfo(zone)) + timedelta(days=day) for day in range(DAYS_IN_YEAR))
     midnights = np.array([int(noon.timestamp()) - SECONDS_PER_DAY // 2 for noon in noons])
-    # Some to spare, since some fall outside the year or repeat.
-    person, venue, local = VisitGenerator(random, city, residents, pairs, start.weekday()).visits(
-        checkins * 9 // 8 + 20
-    )
+    generator = VisitGenerator(random, city, residents, pairs, start.weekday())
+    person, venue, local = generator.visits(checkins * 9 // 8 + 20)  # spares, for repeats and those outside the year
     day, second = np.divmod(local, SECONDS_PER_DAY)
     rows = pl.DataFrame({"person": person, "venue": venue, "time": midnights[day % DAYS_IN_YEAR] + second})
     rows = rows.filter(pl.Series((day >= 0) & (day < DAYS_IN_YEAR)), pl.col("time") < end.timestamp())

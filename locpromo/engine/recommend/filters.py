@@ -50,7 +50,7 @@ class CompiledFilter(NamedTuple):
     north: float
 
 
-def squared_chord(km: float | None) -> float:
+def squared_radius(km: float | None) -> float:
     """Turn a radius along the ground into a squared straight line, in km². No radius is an infinite one."""
     if km is None or km >= math.pi * EARTH_KM:
         return math.inf

@@ -12,7 +12,7 @@ from locpromo.engine.kernels import in_blocks
 from locpromo.engine.network import Network
 from locpromo.engine.private_places import may_show
 from locpromo.engine.recommend.accumulator import SparseAccumulator
-from locpromo.engine.recommend.filters import ALL_VENUES, CompiledFilter, Filters, squared_chord
+from locpromo.engine.recommend.filters import ALL_VENUES, CompiledFilter, Filters, squared_radius
 from locpromo.engine.recommend.live import LiveOverlay
 from locpromo.engine.recommend.network_view import NetworkView
 from locpromo.engine.recommend.query import NO_FILTERS, CompiledQuery, Query
@@ -146,7 +146,7 @@ def _compile_filter(query: Query, current: Network | LiveOverlay, view: NetworkV
         lon=view.lon,
         points=view.points,
         centre=(float(x), float(y), float(z)),
-        chord_squared=squared_chord(filters.within_km),
+        chord_squared=squared_radius(filters.within_km),
         west=west,
         width=east - west if east >= west else (east - west) % 360,
         south=south,
@@ -158,7 +158,7 @@ def _kept_near(query: CompiledQuery, filters: Filters) -> CompiledQuery:
     """Hold the model's own entries within NEAR_KM of a point that came with no distance."""
     if filters.within_km or not filters.near:
         return query
-    return query._replace(filter=query.filter._replace(chord_squared=squared_chord(NEAR_KM)))
+    return query._replace(filter=query.filter._replace(chord_squared=squared_radius(NEAR_KM)))
 
 
 def _filling_reason(model: Recommender, venue: int, visitors: int, where: str) -> Reason:

@@ -60,7 +60,7 @@ class Ranker:
         return logs
 
 
-def fit_ranker(features: np.ndarray, labels: np.ndarray, groups: np.ndarray, seed: int) -> Ranker:
+def fit_ranker(features: np.ndarray, labels: np.ndarray, groups: np.ndarray, random_seed: int) -> Ranker:
     """Fit the linear part and then the trees, to (rows, features) and (rows,) bool labels.
 
     `groups` holds the sizes of the runs of rows that compete. Each has a true label.
@@ -74,7 +74,7 @@ def fit_ranker(features: np.ndarray, labels: np.ndarray, groups: np.ndarray, see
     weights = fit_choice_model(inputs, labels, groups)
     examples = Examples(features, labels, groups=groups, offsets=inputs @ weights)
     plain, crossed = np.split(weights, [len(FEATURES)])
-    forest = fit_forest(examples, TREE_PARAMETERS, rounds=TREES, random_seed=seed)
+    forest = fit_forest(examples, TREE_PARAMETERS, rounds=TREES, random_seed=random_seed)
     return Ranker(scaling, plain, CROSS_SCALE * crossed.reshape(len(TRAITS), -1), forest)
 
 
