@@ -83,7 +83,7 @@ def test_an_upgrade_takes_quoted_rows_and_flags_out_of_older_errors(database):
     error = "a.csv, line 2 (“anna,v,1/2/24”): it reads both ways. Choose the date order (--date-order dmy or mdy)."
     job = Job.objects.create(kind="datasets.import_files", status="failed", error=error, finished_at=timezone.now())
     with transaction.atomic():
-        import_module("apps.datasets.migrations.0005_links_and_upload_tokens").reword_old_imports(apps, None)
+        import_module("apps.datasets.migrations.0004_links_and_private_venues").reword_old_imports(apps, None)
         assert Job.objects.get(pk=job.pk).error == "a.csv, line 2: it reads both ways. Choose the date order."
         transaction.set_rollback(True)
     job.delete()

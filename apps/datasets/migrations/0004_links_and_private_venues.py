@@ -4,9 +4,18 @@ from typing import Any
 
 from django.db import migrations, models
 
+from locpromo.engine.private_places import PlaceKind, place_kind
+
 FLAGS = re.compile(r' \(--(?:column|date-order|encoding|separator|sheet|timezone)\b(?:"[^"]*"|[^")])*\)')
 QUOTED_ROW = re.compile(r" \(“.*?”\)")
 QUOTATION = re.compile(r"“[^”]*”")
+
+
+def mark_private_venues(apps: Any, schema_editor: Any) -> None:
+    venues = apps.get_model("datasets", "Venue").objects
+    for categories in venues.values_list("categories", flat=True).distinct():
+        if place_kind(categories) == PlaceKind.PRIVATE:
+            venues.filter(categories__contains=categories, categories=categories).update(is_private=True)
 
 
 def reword_old_imports(apps: Any, schema_editor: Any) -> None:
@@ -22,9 +31,15 @@ def reword_old_imports(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("datasets", "0004_private_venues"), ("jobs", "0001_initial")]
+    dependencies = [("datasets", "0003_corrected_venues"), ("jobs", "0001_initial")]
 
     operations = [
+        migrations.RenameField(model_name="dataset", old_name="marks", new_name="high_water_marks"),
+        migrations.AddField(
+            model_name="venue",
+            name="is_private",
+            field=models.BooleanField(db_default=False, editable=False, help_text="A home, by its categories."),
+        ),
         migrations.CreateModel(
             name="PeopleLink",
             fields=[
@@ -58,5 +73,6 @@ class Migration(migrations.Migration):
         migrations.RunSQL("UPDATE datasets_upload SET token = id", migrations.RunSQL.noop),
         # Stored summaries let a stray check-in decide where the data ends, so they are made again.
         migrations.RunSQL("UPDATE datasets_dataset SET summary_version = 0", migrations.RunSQL.noop),
+        migrations.RunPython(mark_private_venues, migrations.RunPython.noop),
         migrations.RunPython(reword_old_imports, migrations.RunPython.noop),
     ]
