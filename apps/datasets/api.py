@@ -171,9 +171,8 @@ class BatchView(InDataset, APIView):
         target, asked = self.dataset, checked(BatchSerializer, request.data)
         records = {role: asked.pop(role) for role in FIELDS if role in asked}
         answers, user = _pop_answers(asked), user_of(request)
-        result = services.add_batch(
-            dataset=target, records=records, options=Options(**asked), answers=answers, by=user, by_admin=user.is_admin
-        )
+        options = Options(**asked)
+        result = services.add_batch(dataset=target, records=records, options=options, answers=answers, user=user)
         return Response(asdict(result))
 
 

@@ -28,7 +28,7 @@ BYTES_CLEANED_AT_ONCE = 2**20
 NOT_KEPT = "The uploaded files are no longer kept. Upload them again."
 
 
-def start_import(*, name: str, paths: Mapping[str, Path], options: Options, answers: Answers | None = None) -> Job:
+def start_import(*, name: str, paths: Mapping[str, Path], options: Options, answers: Answers) -> Job:
     """Record an import of files on this machine, for a command to run. It has an admin's say over links."""
     files = {role: str(path) for role, path in paths.items()}
     parameters = {"files": files, "options": asdict(options), "answers": answers, "by_admin": True}

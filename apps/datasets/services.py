@@ -96,13 +96,7 @@ class BatchResult:
 
 
 def add_batch(
-    *,
-    dataset: Dataset,
-    records: dict[str, list[Any]],
-    options: Options,
-    answers: link_decisions.Answers | None = None,
-    by: object = None,
-    by_admin: bool = False,
+    *, dataset: Dataset, records: dict[str, list[Any]], options: Options, answers: link_decisions.Answers, user: User
 ) -> BatchResult:
     """Store live rows. Sending them again adds nothing.
 
@@ -114,13 +108,13 @@ def add_batch(
     with transaction.atomic():
         lock_dataset(dataset.name, wait=False)
         require_undeleted(dataset)
-        decision = link_decisions.decide(dataset.name, intake.tables, answers or {})
+        decision = link_decisions.decide(dataset.name, intake.tables, answers)
         if decision.unclear:
             intake = read_records(records, options, known, unclear_ids=decision.unclear_ids)
-        applied = link_decisions.apply(dataset, intake.tables, decision, by=by, by_admin=by_admin)
+        applied = link_decisions.apply(dataset, intake.tables, decision, by=user, by_admin=user.is_admin)
         added = store(dataset, intake.tables, venue_lookups=known.looked_up, erased_elsewhere=applied.erased_ids)
         if added.anything:
-            _record_batch(dataset, by)
+            _record_batch(dataset, user)
     questions = [
         f"It is unclear whether these are the same people as in {other}. An admin can say so on the page of {dataset}."
         " Then send the rows that were set aside again."
@@ -130,12 +124,12 @@ def add_batch(
     return BatchResult(added, set_aside, intake.notes + applied.notes + questions)
 
 
-def _record_batch(dataset: Dataset, by: object) -> None:
+def _record_batch(dataset: Dataset, user: User) -> None:
     """Write a sender's first batch of the day to the audit log."""
-    entries = Event.objects.filter(action=Action.IMPORT, subject=dataset.name, actor=str(by or ""), detail=BATCHES)
+    entries = Event.objects.filter(action=Action.IMPORT, subject=dataset.name, actor=str(user), detail=BATCHES)
     latest = entries.values_list("at", flat=True).first()
     if latest is None or latest < dataset.created_at or timezone.localdate(latest) != timezone.localdate():
-        record(Action.IMPORT, by=by, subject=dataset, detail=BATCHES)
+        record(Action.IMPORT, by=user, subject=dataset, detail=BATCHES)
 
 
 def require_undeleted(dataset: Dataset) -> None:

@@ -61,9 +61,9 @@ def read_records(
     return TableCleaner(sheets, options, known_venues, refuse_mostly_unusable=False, unclear_ids=unclear_ids).run()
 
 
-def read_columns(source: Source, names: list[str], options: Options = _DEFAULTS) -> pl.DataFrame:
+def read_columns(source: Source, names: list[str]) -> pl.DataFrame:
     """Read `line` and the named columns as text, in file order. An empty value becomes an empty text."""
-    sheets, _ = open_sheets(source, options, names)
+    sheets, _ = open_sheets(source, _DEFAULTS, names)
     for sheet in sheets:
         columns = {normalise_name(column): column for column in reversed(sheet.columns)}
         if not sheet.has_header and len(sheet.columns) == len(names):
