@@ -24,14 +24,6 @@ def find_people(dataset: Dataset, q: str = "") -> QuerySet[Person]:
     return people.order_by("-checkin_count", "id")
 
 
-def person_with(dataset: Dataset, user_id: str) -> Person | None:
-    """Find the person with an id. If there is none, lock the data set so that no import adds them meanwhile."""
-    people = Person.objects.filter(dataset=dataset, external_id=user_id)
-    if not people.exists():
-        lock_dataset(dataset.name, wait=False)
-    return people.first()
-
-
 @transaction.atomic
 def opt_out_id(
     *, dataset: Dataset, user_id: str, opted_out: bool = True, shown: int | None = None, by: object = None
@@ -40,11 +32,13 @@ def opt_out_id(
 
     `shown` is the `opt_out_key` that a page showed. Opting back in is refused if a later opt-out has taken its place.
     """
-    person = person_with(dataset, user_id)
+    people = Person.objects.filter(dataset=dataset, external_id=user_id)
+    if not people.exists():
+        lock_dataset(dataset.name, wait=False)  # so that no import adds them meanwhile
     if not opted_out and shown is not None and tombstones.opt_out_key(dataset.name, user_id) not in (0, shown):
         raise Refusal("The person has opted out again since this page was opened, so they stay opted out.")
     changed = _record_choice(dataset, user_id, opted_out, by)
-    if person is None:
+    if not people.exists():
         later = "will never be a seed" if opted_out else "may be a seed"
         outcome = f"Nobody in {dataset} has that id. Whoever is imported with it later {later}."
     elif opted_out:

@@ -6,7 +6,6 @@ Text costs little to lose, so unless names are given, an id counts here if it wa
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -63,7 +62,7 @@ def redact_preview(preview: Preview, names: Collection[str] | None) -> Preview:
     erased = tombstones.erased_from(names, user_ids)
     return replace(
         preview,
-        files=list(map(partial(_redact_file, names=names), preview.files)),
+        files=[_redact_file(file, names) for file in preview.files],
         checkins=[row for row in preview.checkins if row["user_id"] not in erased],
         notes=without_erased(preview.notes),
         problem=without_erased(preview.problem),

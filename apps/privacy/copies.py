@@ -37,7 +37,8 @@ def remove_mentions(user_id: str, names: Collection[str]) -> None:
         fields = {"file_names": upload.file_names, "options": upload.options}
         if (redacted := without_ids(fields, [user_id])) != fields:
             Upload.objects.filter(pk=upload.pk).update(**redacted)
-    transaction.on_commit(_clean_uploads, robust=True)
+    # An upload that is being imported is deleted or cleaned when its import ends.
+    transaction.on_commit(lambda: clean_uploads(Upload.objects.exclude(job__status=JobStatus.RUNNING)), robust=True)
     transaction.on_commit(lambda: _blank_in_logs(user_id), robust=True)
     transaction.on_commit(storage.abort_unfinished_uploads, robust=True)
 
@@ -55,11 +56,6 @@ def _redact_jobs(user_id: str, names: Collection[str]) -> None:
             redacted[name] = stored | without_ids({key: stored[key] for key in keys if key in stored}, [user_id])
         if changes := {name: value for name, value in redacted.items() if value != fields[name]}:
             Job.objects.filter(pk=job.pk).update(**changes)
-
-
-def _clean_uploads() -> None:
-    """Clean the uploads that wait. One that is being imported is deleted or cleaned when its import ends."""
-    clean_uploads(Upload.objects.exclude(job__status=JobStatus.RUNNING))
 
 
 def _blank_in_logs(user_id: str) -> None:
