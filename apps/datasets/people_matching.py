@@ -43,9 +43,8 @@ def _count_shared(ours: pl.DataFrame, theirs: pl.DataFrame, people: pl.Series, *
     ours, theirs = (checkins.select("user_id", *columns).unique() for checkins in (ours, theirs))
     strangers = theirs.with_columns(pl.col("user_id").replace(people, people.shift(1)))
     shared, by_chance = (len(ours.join(each, on=ours.columns, how="semi")) for each in (theirs, strangers))
-    return (
-        shared if shared >= max(MIN_SHARED_FRACTION * min(len(ours), len(theirs)), MIN_TIMES_CHANCE * by_chance) else 0
-    )
+    needed = max(MIN_SHARED_FRACTION * min(len(ours), len(theirs)), MIN_TIMES_CHANCE * by_chance)
+    return shared if shared >= needed else 0
 
 
 def _our_checkins(dataset: Dataset | None, arriving: Tables, user_ids: pl.Series) -> pl.DataFrame:

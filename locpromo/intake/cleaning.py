@@ -24,7 +24,7 @@ from locpromo.progress import Progress, silent
 # Of some venue ids, those that the data set already holds, as venue_id, lat and lon.
 KnownVenues = Callable[[pl.Series], pl.DataFrame]
 
-MIN_ROWS_FOR_A_PATTERN = 5  # rows, below which a pattern may be chance
+MIN_ROWS_FOR_A_PATTERN = 5  # in fewer, it may be chance
 # In a column's name: "Time (UTC)", "timeutc" or "seenGmt", but not "outcome" or "mgmt".
 _UTC = r"(?i:(?<![a-z])(utc|gmt)|(utc|(?<!m)gmt)(?![a-z]))|[a-z](Utc|UTC|Gmt|GMT)"
 _OFFSET = r"(?i)(utc|gmt)\s*[+−-]\s*0?[1-9]"
@@ -66,10 +66,12 @@ class TableCleaner:
             for role, table_rows in rows.items():
                 self.notes += check_positions(table_rows, self._table(role), self.options)
         self.progress(0.75, "Matching check-ins and venues")
-        venues, places, unplaced = self._venues(rows)
+        venues, unplaced = self._venues(rows)
         checkins, friendships = CHECKINS.to_frame(), FRIENDSHIPS.to_frame()
         if "checkins" in rows:
-            rows["checkins"] = self._flag_unclear(self._place_and_time(rows["checkins"], places, unplaced))
+            rows["checkins"] = self._flag_unclear(
+                self._place_and_time(rows["checkins"], venues.select(*PLACE), unplaced)
+            )
             checkins = self._distinct(rows["checkins"].filter(USABLE).select(*CHECKINS), *CHECKINS).cast(CHECKINS)
         self.progress(0.85, "Checking friendships")
         if len(pairs := self._read("friendships", checkins)):
@@ -92,7 +94,7 @@ class TableCleaner:
 
     def _read(self, role: str, checkins: pl.DataFrame | None = None) -> pl.DataFrame:
         table, batches, height, done = self._table(role), [], 0, 0.0
-        listed = any(mapped.layout and mapped.layout.list_separator for mapped in table.sheets)
+        listed = any(mapped.list_separator for mapped in table.sheets)
         people = checkins["user_id"].unique() if listed and checkins is not None and len(checkins) else None
         if people is not None:
             self.notes.append("Of each list of friends, only people with a check-in in these files were kept.")
@@ -120,8 +122,8 @@ class TableCleaner:
             return PLACE.to_frame()
         return self.known_venues(ids.unique()).select(*PLACE).cast(PLACE)
 
-    def _venues(self, rows: dict[str, pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame, pl.Series]:
-        """Return the placed venues, their positions, and the ids of those described but not placed."""
+    def _venues(self, rows: dict[str, pl.DataFrame]) -> tuple[pl.DataFrame, pl.Series]:
+        """Return the placed venues, and the ids of those described but not placed."""
         described = [(rows[role], self._table(role)) for role in ("venues", "checkins") if role in rows]
         venues = gather_venues(described, self._known)
         unplaced = venues.filter(~PLACED)["venue_id"]
@@ -131,8 +133,7 @@ class TableCleaner:
             )
             ids = rows["venues"].filter(USABLE)["venue_id"]
             self.repeats += len(ids) - ids.n_unique()
-        venues = venues.filter(PLACED)
-        return venues, venues.select(*PLACE), unplaced
+        return venues.filter(PLACED), unplaced
 
     def _place_and_time(self, rows: pl.DataFrame, places: pl.DataFrame, unplaced: pl.Series) -> pl.DataFrame:
         """Turn check-ins' times into UTC, and mark those with no usable venue or time."""

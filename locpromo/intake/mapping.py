@@ -34,6 +34,10 @@ class MappedSheet:
     problem: Advice | None = None
 
     @property
+    def list_separator(self) -> str | None:
+        return self.layout.list_separator if self.layout else None
+
+    @property
     def note(self) -> str:
         """The sentence that tells the user how the sheet is read."""
         layout = f", laid out as {self.layout.label}" if self.layout else ""
@@ -83,11 +87,9 @@ def _holding(sheets: list[Sheet], role: str, options: Options) -> list[MappedShe
     """Map the sheets that hold a table. One that is only named so is kept too, so that its problem is told."""
     called = [sheet for sheet in sheets if _role_by_name(sheet) == role]
     fitting = [sheet for sheet in sheets if role_of(sheet, options) == role]
-    unfit = [sheet for sheet in called if role_of(sheet, options) is None and role[:5] in normalise_name(sheet.title)][
-        :1
-    ]
+    unfit = [sheet for sheet in called if role_of(sheet, options) is None and role[:5] in normalise_name(sheet.title)]
     best = [sheet for sheet in fitting if sheet in called] or [s for s in fitting if not _role_by_name(s)] or fitting
-    return [map_sheet(sheet, role, options) for sheet in best or unfit]
+    return [map_sheet(sheet, role, options) for sheet in best or unfit[:1]]
 
 
 def _role_by_name(sheet: Sheet) -> str | None:
@@ -149,11 +151,8 @@ def _by_name(sheet: Sheet, role: str, chosen: dict[str, str]) -> tuple[FileLayou
         free = [known[name] for name in SYNONYMS[role][field] if name in known and known[name] not in by_field.values()]
         if field in ("position", "clock"):
             free = [column for column in free if _looks_like(sheet.sample[column], field)]
-        if field == "time":
-            dated = (
-                c for c in [*free, *sheet.columns] if c not in by_field.values() and _looks_like(sheet.sample[c], field)
-            )
-            free = _only_dates(sheet, free, list(dict.fromkeys(dated))) if len(free) != 1 else free
+        if field == "time" and len(free) != 1:
+            free = _only_dates(sheet, free, [column for column in sheet.columns if column not in by_field.values()])
         if free and field not in chosen:
             by_field[field] = free[0]
     if "lat" in by_field and "lon" in by_field and "position" not in chosen:
@@ -165,8 +164,9 @@ def _by_name(sheet: Sheet, role: str, chosen: dict[str, str]) -> tuple[FileLayou
     return layout, by_field
 
 
-def _only_dates(sheet: Sheet, named: list[str], dated: list[str]) -> list[str]:
+def _only_dates(sheet: Sheet, named: list[str], unused: list[str]) -> list[str]:
     """Of several columns named like a time, keep those with dates. Of none, take the only one that spells dates."""
+    dated = [column for column in unused if _looks_like(sheet.sample[column], "time")]
     if named:
         return [column for column in named if column in dated] or named
     spelled = [column for column in dated if sheet.sample[column].str.contains(r"\d[-/: ]\w").any()]

@@ -59,17 +59,11 @@ def _described(rows: pl.DataFrame, table: TableSheets) -> pl.DataFrame:
     if table.sheets[0].role == "checkins":
         rows = rows.filter(pl.struct("venue_id", *words, _LAT.is_null()).is_first_distinct())
     rows = rows.with_columns(pl.lit("").alias(name) for name in ("name", "categories") if name not in words)
-    return pl.concat(
-        [VENUES.to_frame()]
-        + [
-            own.select(
-                *PLACE,
-                tidy_words(pl.col("name")).fill_null(""),
-                parse_categories(own["categories"], (layout := table.sheets[sheet].layout) and layout.list_separator),
-            )
-            for (sheet,), own in rows.partition_by("sheet", as_dict=True).items()
-        ]
-    )
+    frames = [VENUES.to_frame()]
+    for (sheet,), own in rows.partition_by("sheet", as_dict=True).items():
+        categories = parse_categories(own["categories"], table.sheets[sheet].list_separator)
+        frames.append(own.select(*PLACE, tidy_words(pl.col("name")).fill_null(""), categories))
+    return pl.concat(frames)
 
 
 def check_positions(rows: pl.DataFrame, table: TableSheets, options: Options) -> list[str]:

@@ -1,6 +1,7 @@
 """A look at the start of some files, before anything is stored."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from locpromo.errors import Refusal
@@ -82,11 +83,9 @@ def _readable(sources: dict[str, Source], options: Options) -> list[FilePreview]
     """Preview the files that can be opened, where some cannot."""
     files = []
     for role, source in sources.items():
-        try:
+        with suppress(Refusal):
             sheets, _ = map_sources({role: source}, replace(options, sheet=None))
-        except Refusal:
-            continue
-        files += [_shown(mapped) for mapped in sheets if mapped.role == role or mapped.role not in sources]
+            files += [_shown(mapped) for mapped in sheets if mapped.role == role or mapped.role not in sources]
     return files
 
 

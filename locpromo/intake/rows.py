@@ -87,10 +87,10 @@ class TableSheets:
         for number, mapped in enumerate(self.sheets):
             for batch in mapped.sheet.batches(mapped.columns):
                 batch = batch.drop("row").with_columns(sheet=pl.lit(number, pl.UInt16), reason=pl.lit(None, REASONS))
-                if mapped.role == "friendships":
-                    batch = _one_friend_a_row(batch, mapped, people)
+                if mapped.role == "friendships" and mapped.list_separator:
+                    batch = _one_friend_a_row(batch, mapped.list_separator, people)
                 check_height(mapped.sheet.name, height := height + len(batch))
-                yield mapped, _typed(batch, mapped)
+                yield mapped, _typed(batch)
 
     def texts(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Describe some rows as SET_ASIDE. Their text is read again: keeping it would double the memory."""
@@ -118,18 +118,15 @@ class TableSheets:
         return f"{sheet.name}, {sheet.unit} {rows['line'][0]} (“{text}”)"
 
 
-def _one_friend_a_row(batch: pl.DataFrame, mapped: MappedSheet, people: pl.Series | None) -> pl.DataFrame:
-    if not (separator := mapped.layout and mapped.layout.list_separator):
-        return batch
+def _one_friend_a_row(batch: pl.DataFrame, separator: str, people: pl.Series | None) -> pl.DataFrame:
     friends = parse_lists(batch["friend_id"].replace("None", None), separator)
     batch = batch.with_columns(friend_id=friends).explode("friend_id")
-    batch = batch.with_columns(pl.col("friend_id").str.strip_chars()).filter(
-        (pl.col("friend_id") != "") | pl.col("broken")
-    )
+    batch = batch.with_columns(pl.col("friend_id").str.strip_chars())
+    batch = batch.filter((pl.col("friend_id") != "") | pl.col("broken"))
     return batch if people is None else batch.filter(pl.col("friend_id").is_in(people.implode()) | pl.col("broken"))
 
 
-def _typed(batch: pl.DataFrame, mapped: MappedSheet) -> pl.DataFrame:
+def _typed(batch: pl.DataFrame) -> pl.DataFrame:
     ids = [field for field in _MISSING if field in batch]
     batch = mark_unusable(
         batch.with_columns(tidy_ids(batch[field]) for field in ids),

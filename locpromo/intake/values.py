@@ -76,9 +76,8 @@ def parse_lists(text: pl.Series, marks: str) -> pl.Series:
     if written.is_empty():
         return lists
     items = pl.Series([_items(literal, marks) for literal in written], dtype=pl.List(pl.String))
-    joined = text.to_frame("text").join(
-        pl.DataFrame({"text": written, "items": items}), on="text", how="left", maintain_order="left"
-    )
+    parsed = pl.DataFrame({"text": written, "items": items})
+    joined = text.to_frame("text").join(parsed, on="text", how="left", maintain_order="left")
     return joined.select(pl.coalesce("items", lists)).to_series()
 
 
