@@ -35,10 +35,11 @@ def opt_out_id(
     people = Person.objects.filter(dataset=dataset, external_id=user_id)
     if not people.exists():
         lock_dataset(dataset.name, wait=False)  # so that no import adds them meanwhile
+    is_stored = people.exists()
     if not opted_out and shown is not None and tombstones.opt_out_key(dataset.name, user_id) not in (0, shown):
         raise Refusal("The person has opted out again since this page was opened, so they stay opted out.")
     changed = _record_choice(dataset, user_id, opted_out, by)
-    if not people.exists():
+    if not is_stored:
         later = "will never be a seed" if opted_out else "may be a seed"
         outcome = f"Nobody in {dataset} has that id. Whoever is imported with it later {later}."
     elif opted_out:

@@ -69,9 +69,7 @@ class TableCleaner:
         venues, unplaced = self._venues(rows)
         checkins, friendships = CHECKINS.to_frame(), FRIENDSHIPS.to_frame()
         if "checkins" in rows:
-            rows["checkins"] = self._flag_unclear(
-                self._place_and_time(rows["checkins"], venues.select(*PLACE), unplaced)
-            )
+            rows["checkins"] = self._flag_unclear(self._place_and_time(rows["checkins"], venues, unplaced))
             checkins = self._distinct(rows["checkins"].filter(USABLE).select(*CHECKINS), *CHECKINS).cast(CHECKINS)
         self.progress(0.85, "Checking friendships")
         if len(pairs := self._read("friendships", checkins)):
@@ -135,14 +133,14 @@ class TableCleaner:
             self.repeats += len(ids) - ids.n_unique()
         return venues.filter(PLACED), unplaced
 
-    def _place_and_time(self, rows: pl.DataFrame, places: pl.DataFrame, unplaced: pl.Series) -> pl.DataFrame:
+    def _place_and_time(self, rows: pl.DataFrame, venues: pl.DataFrame, unplaced: pl.Series) -> pl.DataFrame:
         """Turn check-ins' times into UTC, and mark those with no usable venue or time."""
         venue, when, table = pl.col("venue_id"), pl.col("time"), self._table("checkins")
         rows = rows.drop("lat", "lon", "name", "categories", strict=False)
         self._check_named_offset(rows, table)
         reading, notes = settle_date_order(rows, self.options.date_order, table.quote, "checkins" not in self.cut_short)
         rows = rows.drop("month_first", "short_year").with_columns(time=reading)
-        elsewhere = rows.filter(USABLE & ~venue.is_in(places["venue_id"].implode()))["venue_id"].unique()
+        elsewhere = rows.filter(USABLE & ~venue.is_in(venues["venue_id"].implode()))["venue_id"].unique()
         known = self._known(elsewhere)
         unknown = elsewhere.filter(~elsewhere.is_in(known["venue_id"].implode()))
         # A download that stops inside the last time loses its zone, and would pass for a local time.
@@ -160,7 +158,7 @@ class TableCleaner:
                 (RowProblem.UNKNOWN_VENUE, absent),
             )
         timed = rows.with_columns(time=pl.when(USABLE).then(when))
-        instants, zone_notes = to_utc(timed, pl.concat([places, known]), self.options.timezone)
+        instants, zone_notes = to_utc(timed, pl.concat([venues.select(*PLACE), known]), self.options.timezone)
         if not self.options.timezone and any(map(_says_utc, table.sheets)):
             zone_notes = zone_notes if rows["zone"].count() else []
             zone_notes.insert(0, "Times are in UTC, as their column's name says.")
