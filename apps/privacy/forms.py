@@ -1,6 +1,6 @@
 from django import forms
 
-from apps.privacy.api import ChoiceSerializer, OptOutSerializer, PersonIdSerializer
+from apps.privacy.api import ChoiceSerializer, PersonIdSerializer
 from locpromo.web.forms import SerializerForm
 
 
@@ -16,9 +16,3 @@ class PersonChoiceForm(SerializerForm):
 
     serializer = ChoiceSerializer
     shown = forms.IntegerField(required=False)
-
-
-class OptOutForm(SerializerForm):
-    """Opts an id out, or back in. Its buttons give the choice."""
-
-    serializer = OptOutSerializer

@@ -8,8 +8,8 @@ from apps.datasets.access import dataset_for, person_for
 from apps.datasets.models import KEY_SPAN, Dataset, Tombstone
 from apps.datasets.people import opt_out_id
 from apps.privacy import services
-from apps.privacy.api import LinkSerializer
-from apps.privacy.forms import EraseForm, OptOutForm, PersonChoiceForm
+from apps.privacy.api import LinkSerializer, OptOutSerializer
+from apps.privacy.forms import EraseForm, PersonChoiceForm
 from locpromo.web.forms import cleaned
 from locpromo.web.inputs import checked
 from locpromo.web.pages import SignedInRequest
@@ -43,8 +43,8 @@ def erase(request: SignedInRequest, person: int) -> HttpResponse:
 @require_POST
 def opt_out_by_id(request: SignedInRequest, dataset: str) -> HttpResponse:
     """Opt out an id that nobody may have yet."""
-    target = dataset_for(request.user, dataset)
-    messages.success(request, opt_out_id(dataset=target, by=request.user, **cleaned(OptOutForm(request.POST))))
+    target, choice = dataset_for(request.user, dataset), checked(OptOutSerializer, request.POST)
+    messages.success(request, opt_out_id(dataset=target, by=request.user, **choice))
     return redirect("recommendations:people", dataset)
 
 

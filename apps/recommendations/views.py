@@ -9,6 +9,7 @@ from apps.accounts.permissions import for_analysts
 from apps.datasets.access import dataset_for, person_for
 from apps.datasets.models import CheckIn, Dataset, Person
 from apps.datasets.people import find_people
+from apps.datasets.tombstones import opt_out_key
 from apps.recommendations.forms import EveryoneForm, FilterForm, PeopleSearchForm
 from apps.recommendations.jobs import start_lists
 from apps.recommendations.services import LEFT_OUT, suggest
@@ -79,6 +80,7 @@ def _list_page(request: SignedInRequest, dataset: Dataset, person: Person | None
     if is_partial(request):
         return render(request, "recommendations/_list.html", context)
     if person:
+        context["opt_out_key"] = opt_out_key(dataset.name, person.external_id)  # so the page cannot undo a later one
         context |= _about(person, run if "suggestions" in context else None)  # or else the run may not load
     return render(request, "recommendations/person.html", context)
 
