@@ -14,6 +14,7 @@ from apps.datasets.models import Venue
 from apps.datasets.services import add_tables
 from apps.venues import claims
 from apps.venues.models import Claim
+from locpromo.errors import Refusal
 from tests.towns import tables
 
 PIN = {"name": "Soon", "lat": 39.7, "lon": -105.01, "categories": ["Bar"], "note": "In May"}
@@ -196,5 +197,5 @@ def test_a_corrected_pin_replaces_the_waiting_one_and_cannot_be_approved_unseen(
     first = claims.drop_pin(owner=owner, dataset=venue.dataset, **PIN)
     page = visit(owner).post(f"/directory/{venue.dataset.name}/pin/", PIN | {"lat": lat}, follow=True).text
     assert "replaces your earlier one" in page and owner.claims.get().location.y == lat
-    with pytest.raises(claims.RequestGone):
+    with pytest.raises(Refusal, match="withdrawn meanwhile"):
         claims.decide(claim=first, approve=True)
