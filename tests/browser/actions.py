@@ -312,7 +312,7 @@ def roll_back(world):
 
 @posts_to("lab:new")
 def evaluate(world):
-    dataset = small_dataset(world)
+    dataset = world.dataset  # on a small one it would fail, and a failed evaluation may be run again
     page, effects = f"/datasets/{dataset}/lab/new/", logged("job", world.admin)
     return Action(world.admin, page, button("Run"), effects, r"Evaluation \d+", "", {"seed": "7"})
 

@@ -118,7 +118,8 @@ def test_analysts_get_nothing_that_is_for_admins(things, visit, cast):
 
 
 def test_every_page_opens_for_an_admin_with_few_queries_and_no_markup_of_the_users(things, town, visit, cast):
-    for route in (route for route in ROUTES if route.name not in SIGNING_IN and "token" not in route.arguments):
+    skipped = SIGNING_IN | {"operations:healthz"}  # which depends on whether workers are running
+    for route in (route for route in ROUTES if route.name not in skipped and "token" not in route.arguments):
         client = visit(cast.admin)
         client.get(route.path(things))  # here a page's job runs in this process, and its queries are not the page's
         with CaptureQueriesContext(connection) as queries:
