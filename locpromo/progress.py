@@ -8,6 +8,6 @@ def silent(done: float, step: str) -> None:
     """Report to nobody."""
 
 
-def part(progress: Progress, start: float, end: float) -> Progress:
+def sub_progress(progress: Progress, start: float, end: float) -> Progress:
     """Make the callback for one stage, whose own 0 to 1 covers `start` to `end` of the whole."""
     return lambda done, step: progress(start + done * (end - start), step)

@@ -13,15 +13,15 @@ from apps.datasets import apostrophes, link_decisions, links, redacting, service
 from apps.datasets.link_decisions import Answers, LinkDecision, UnclearPeople
 from apps.datasets.models import Dataset, Upload
 from apps.datasets.storing import Added
-from apps.jobs.kinds import Outcome, attach_file, commit_result
-from apps.jobs.models import Job
+from apps.jobs.kinds import attach_file, commit_result
+from apps.jobs.models import Job, Outcome
 from locpromo.errors import Refusal
 from locpromo.intake.advice import options_in
 from locpromo.intake.cleaning import ReadResult
 from locpromo.intake.options import Options, Source
 from locpromo.intake.reading import read
 from locpromo.intake.tables import Tables
-from locpromo.progress import Progress, part
+from locpromo.progress import Progress, sub_progress
 from locpromo.spreadsheets import FORMULA_START, to_csv
 from locpromo.storage import scratch_folder
 
@@ -58,12 +58,12 @@ def import_sources(
     """Read files and store their rows, in the one transaction that also commits the job's result."""
     existing = Dataset.objects.filter(name=name).first()
     known = services.VenueFinder(existing) if existing else None
-    intake = read(dict(sources), options, known, part(progress, 0, 0.25))
+    intake = read(dict(sources), options, known, sub_progress(progress, 0, 0.25))
     if plain := apostrophes.unescaped(intake.tables, existing):
         intake = replace(intake, tables=plain, notes=[*intake.notes, apostrophes.NOTE])
     decision = check_tables(name, intake.tables, answers)
     with transaction.atomic():
-        storing = part(progress, 0.25, 1)
+        storing = sub_progress(progress, 0.25, 1)
         dataset, _ = services.lock_or_create(name, progress=storing)
         applied = link_decisions.apply(dataset, intake.tables, decision, by=job.created_by, by_admin=by_admin)
         dataset, added = services.add_tables(

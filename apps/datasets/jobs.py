@@ -15,8 +15,8 @@ from apps.datasets.importing import ImportResult, import_sources, with_noun
 from apps.datasets.link_decisions import Answers, UnclearPeople
 from apps.datasets.loading import load_tables
 from apps.datasets.models import Dataset, Upload
-from apps.jobs.kinds import Outcome, attach_file, commit_result, job_kind
-from apps.jobs.models import Job
+from apps.jobs.kinds import attach_file, commit_result, job_kind
+from apps.jobs.models import Job, Outcome
 from apps.jobs.services import submit, submit_or_join
 from locpromo.errors import Refusal
 from locpromo.intake.options import Options, Source

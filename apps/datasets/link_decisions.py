@@ -44,7 +44,7 @@ class LinkDecision:
 
 
 @dataclass
-class AppliedDecision:
+class DecisionEffects:
     """What recording a decision means for the arriving rows."""
 
     notes: list[str] = field(default_factory=list)
@@ -69,7 +69,7 @@ def decide(name: str, arriving: Tables, answers: Answers) -> LinkDecision:
     requests = {}
     if tombstones.any_beside(name):
         requests = tombstones.further_requests(name, _new_ids(dataset, arriving))
-    settled = links.settled_names(name) if dataset and (requests or given) else set()
+    settled = links.datasets_with_known_link(name) if dataset and (requests or given) else set()
     questioned = links.with_linked(requests.keys() - settled)
     unanswered, proven = questioned - links.with_linked(given), []
     for source in Dataset.objects.filter(name__in=unanswered).exclude(name=name):
@@ -92,18 +92,18 @@ def decide(name: str, arriving: Tables, answers: Answers) -> LinkDecision:
     )
 
 
-def apply(dataset: Dataset, arriving: Tables, decision: LinkDecision, *, by: object, by_admin: bool) -> AppliedDecision:
+def apply(dataset: Dataset, arriving: Tables, decision: LinkDecision, *, by: object, by_admin: bool) -> DecisionEffects:
     """Record a decision's links and open questions, before its rows are stored.
 
     A settled link is never changed. A link can erase stored people, which is for admins. So anyone else's answer
     settles only a question that the rows raised and that touches nobody who is stored. Otherwise it holds for the
     arriving rows alone, and the question is left open.
     """
-    name, applied = dataset.name, AppliedDecision()
+    name, applied = dataset.name, DecisionEffects()
     # "The same people" goes first, since a link may settle the questions after it.
     verdicts = sorted((dict.fromkeys(decision.proven, True) | decision.answers).items(), key=lambda pair: not pair[1])
     for other, same in verdicts:
-        if other in links.settled_names(name):
+        if other in links.datasets_with_known_link(name):
             if same != (other in links.linked_names(name)):
                 people = "other people than" if same else "the same people as"
                 applied.notes.append(f"It is settled that {name} holds {people} {other}, so the answer was not used.")

@@ -30,7 +30,7 @@ def linked_names(name: str) -> set[str]:
 def open_questions(name: str) -> list[str]:
     """Name the data sets that may or may not hold this one's people."""
     names = set(PeopleLink.objects.filter(dataset_name=name, same=None).values_list("other_name", flat=True))
-    return sorted(names and names - settled_names(name))
+    return sorted(names and names - datasets_with_known_link(name))
 
 
 def settle(name: str, other: str, *, same: bool, by: object) -> None:
@@ -45,7 +45,7 @@ def settle(name: str, other: str, *, same: bool, by: object) -> None:
 
 def leave_open(name: str, other: str) -> None:
     """Ask an admin whether two data sets hold the same people, unless that is settled."""
-    if other not in settled_names(name):
+    if other not in datasets_with_known_link(name):
         _set_link(name, other, None)
 
 
@@ -56,7 +56,7 @@ def _announce_pending() -> None:
 
 def compare_for_request(dataset: Dataset, user_id: str) -> None:
     """Before a request is carried out, compare the data set with each other one that has the id."""
-    others = Dataset.objects.exclude(name__in=settled_names(dataset.name)).values_list("name", flat=True)
+    others = Dataset.objects.exclude(name__in=datasets_with_known_link(dataset.name)).values_list("name", flat=True)
     _compare(dataset, {person.dataset.name for person in people_with(others, user_id)})
 
 
@@ -75,7 +75,7 @@ def _compare(dataset: Dataset, names: set[str]) -> None:
     others = Dataset.objects.defer("summary").in_bulk(names, field_name="name")
     for name in sorted(names - set(open_questions(dataset.name))):
         other = others.get(name)
-        if name in settled_names(dataset.name):  # perhaps by a link that this loop has just made
+        if name in datasets_with_known_link(dataset.name):  # perhaps by a link that this loop has just made
             continue
         if dataset.generated and (other is None or other.generated):  # they all number their people alike
             continue
@@ -110,7 +110,7 @@ def delete_links(name: str) -> None:
     PeopleLink.objects.filter(Q(dataset_name=name) | Q(other_name=name)).delete()
 
 
-def settled_names(name: str) -> set[str]:
+def datasets_with_known_link(name: str) -> set[str]:
     """Name the data sets that are known to hold this one's people, or known not to."""
     same = linked_names(name)
     strangers = PeopleLink.objects.filter(dataset_name__in=same, same=False).values_list("other_name", flat=True)

@@ -97,7 +97,7 @@ class Dataset(models.Model):
         """Turn a row's number into its primary key. It works on int64 arrays and expressions too."""
         return self.pk * KEY_SPAN + number
 
-    def high_water_mark(self, model: type["Row"]) -> int:
+    def high_water_mark(self, model: type["PartitionedRow"]) -> int:
         """Return the next free number for a model's rows."""
         return self.high_water_marks.get(model._meta.model_name, 0)
 
@@ -111,7 +111,7 @@ def reference(model: Any, related_name: str = "+", **options: Any) -> Any:
     return models.ForeignKey(model, models.DO_NOTHING, db_constraint=False, related_name=related_name, **options)
 
 
-class Row(models.Model):
+class PartitionedRow(models.Model):
     """A row in one of a data set's partitions."""
 
     id = models.BigIntegerField(primary_key=True)
@@ -125,7 +125,7 @@ class Row(models.Model):
         return self.pk % KEY_SPAN
 
 
-class Person(Row):
+class Person(PartitionedRow):
     """Someone in the data, as opposed to a user of the site."""
 
     external_id = models.TextField("id", db_collation="C")
@@ -146,7 +146,7 @@ class Person(Row):
         return self.external_id
 
 
-class Venue(Row):
+class Venue(PartitionedRow):
     """A place where people check in."""
 
     external_id = models.TextField("id", db_collation="C")
@@ -186,7 +186,7 @@ class Venue(Row):
         return self.location.x
 
 
-class Friendship(Row):
+class Friendship(PartitionedRow):
     """Two friends. Each pair stands once, with the smaller key first."""
 
     person = reference(Person)
@@ -200,7 +200,7 @@ class Friendship(Row):
         return f"Friendship {self.number}"
 
 
-class CheckIn(Row):
+class CheckIn(PartitionedRow):
     """A person's visit to a venue. Check-ins are numbered in import order."""
 
     person = reference(Person)

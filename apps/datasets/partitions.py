@@ -10,18 +10,18 @@ import polars as pl
 from django.db import OperationalError, connection, transaction
 
 from apps.datasets.bulk import copy_in
-from apps.datasets.models import CheckIn, Dataset, Friendship, Person, Row, Venue
-from locpromo.progress import Progress, part
+from apps.datasets.models import CheckIn, Dataset, Friendship, PartitionedRow, Person, Venue
+from locpromo.progress import Progress, sub_progress
 
 MODELS = (Person, Venue, Friendship, CheckIn)
 
 
-def name_of(model: type[Row], dataset: Dataset) -> str:
+def name_of(model: type[PartitionedRow], dataset: Dataset) -> str:
     """Name the table that holds a data set's rows of a model."""
     return f"{model._meta.db_table}_{dataset.pk:d}"
 
 
-def append(model: type[Row], dataset: Dataset, rows: pl.DataFrame, progress: Progress) -> int:
+def append(model: type[PartitionedRow], dataset: Dataset, rows: pl.DataFrame, progress: Progress) -> int:
     """Number the rows on from the high-water mark, store those that are new, and say how many were."""
     first = dataset.high_water_mark(model)
     keys = pl.int_range(dataset.key(first), dataset.key(first + len(rows)), eager=True)
@@ -31,7 +31,7 @@ def append(model: type[Row], dataset: Dataset, rows: pl.DataFrame, progress: Pro
     return added
 
 
-def update(model: type[Row], dataset: Dataset, rows: pl.DataFrame) -> None:
+def update(model: type[PartitionedRow], dataset: Dataset, rows: pl.DataFrame) -> None:
     """Set the frame's columns on the rows with its `id`s."""
     if rows.is_empty():
         return
@@ -54,7 +54,7 @@ def drop_abandoned() -> None:
                 cursor.execute(f"DROP TABLE IF EXISTS {table}")
 
 
-def _create(model: type[Row], dataset: Dataset, rows: pl.DataFrame, progress: Progress) -> int:
+def _create(model: type[PartitionedRow], dataset: Dataset, rows: pl.DataFrame, progress: Progress) -> int:
     table, parent, plural = name_of(model, dataset), model._meta.db_table, model._meta.verbose_name_plural
     with connection.cursor() as cursor:
         # The check spares `ATTACH` a pass over the rows.
@@ -62,14 +62,14 @@ def _create(model: type[Row], dataset: Dataset, rows: pl.DataFrame, progress: Pr
             f"CREATE TABLE {table} (LIKE {parent} INCLUDING DEFAULTS INCLUDING CONSTRAINTS,"
             f" CHECK (dataset_id = {dataset.pk:d}))"
         )
-        copy_in(table, rows, freeze=True, progress=part(progress, 0, 0.5), step=f"Storing {plural}")
+        copy_in(table, rows, freeze=True, progress=sub_progress(progress, 0, 0.5), step=f"Storing {plural}")
         progress(0.5, f"Indexing {plural}")
         cursor.execute(f"ALTER TABLE {parent} ATTACH PARTITION {table} FOR VALUES IN ({dataset.pk:d})")
         cursor.execute(f"ANALYZE {table}")
     return len(rows)
 
 
-def _insert(model: type[Row], dataset: Dataset, rows: pl.DataFrame, progress: Progress) -> int:
+def _insert(model: type[PartitionedRow], dataset: Dataset, rows: pl.DataFrame, progress: Progress) -> int:
     table, columns = name_of(model, dataset), ", ".join(rows.columns)
     statement = f"INSERT INTO {table} ({columns}) SELECT {columns} FROM staged ON CONFLICT DO NOTHING"
     added, step = 0, 200_000

@@ -8,7 +8,7 @@ import polars as pl
 
 from apps.datasets import partitions
 from apps.datasets.bulk import copy_out
-from apps.datasets.models import KEY_SPAN, CheckIn, Dataset, Person, Row, Venue
+from apps.datasets.models import KEY_SPAN, CheckIn, Dataset, PartitionedRow, Person, Venue
 
 # Past this many ids, reading the whole table beats looking each one up.
 LOOKUP_LIMIT = 50_000
@@ -31,7 +31,9 @@ COLUMNS: dict[str, tuple[str, Any]] = {
 }
 
 
-def read(model: type[Row], dataset: Dataset, *names: str, since: Mapping[str, int] | None = None) -> pl.DataFrame:
+def read(
+    model: type[PartitionedRow], dataset: Dataset, *names: str, since: Mapping[str, int] | None = None
+) -> pl.DataFrame:
     """Read `number` and the named COLUMNS, in order, from the high-water marks `since` up to the data set's own.
 
     Rows are only ever appended, so frames read up to the same marks agree, whatever arrives meanwhile.
@@ -52,7 +54,7 @@ def corrected_venues(dataset: Dataset, *names: str, since: int) -> pl.DataFrame:
     return _select(Venue, dataset, names, "corrected_in > %s AND id < %s", [since, end])
 
 
-def with_ids(model: type[Row], dataset: Dataset, ids: pl.Series, *names: str) -> pl.DataFrame:
+def with_ids(model: type[PartitionedRow], dataset: Dataset, ids: pl.Series, *names: str) -> pl.DataFrame:
     """Read the people or venues that have these ids of the user's."""
     names = ("external_id", *names)
     if not dataset.version or ids.is_empty():
@@ -63,18 +65,18 @@ def with_ids(model: type[Row], dataset: Dataset, ids: pl.Series, *names: str) ->
     return _select(model, dataset, names, "dataset_id = %s AND external_id = ANY(%s)", [dataset.pk, ids.to_list()])
 
 
-def numbers_of(model: type[Row], dataset: Dataset, ids: pl.Series) -> pl.Series:
+def numbers_of(model: type[PartitionedRow], dataset: Dataset, ids: pl.Series) -> pl.Series:
     """Look up the number of each id, or null for one that the data set does not have."""
     return look_up(ids, with_ids(model, dataset, ids), "external_id", "number")
 
 
-def ids_of(model: type[Row], dataset: Dataset, numbers: np.ndarray | pl.Series) -> pl.Series:
+def ids_of(model: type[PartitionedRow], dataset: Dataset, numbers: np.ndarray | pl.Series) -> pl.Series:
     """Look up the user's id for each number, or null for a person who was erased."""
     wanted = pl.Series(numbers, dtype=pl.Int64)
     return look_up(wanted, with_numbers(model, dataset, wanted, "external_id"), "number", "external_id")
 
 
-def with_numbers(model: type[Row], dataset: Dataset, numbers: pl.Series, *names: str) -> pl.DataFrame:
+def with_numbers(model: type[PartitionedRow], dataset: Dataset, numbers: pl.Series, *names: str) -> pl.DataFrame:
     """Read the rows that have these numbers, or all rows where that is quicker."""
     distinct = numbers.unique()
     if len(distinct) > LOOKUP_LIMIT:
@@ -92,7 +94,9 @@ def look_up(values: pl.Series, table: pl.DataFrame, by: str, column: str) -> pl.
     return values.to_frame(by).join(table.select(by, column), on=by, how="left", maintain_order="left")[column]
 
 
-def _select(model: type[Row], dataset: Dataset, names: tuple[str, ...], where: str, values: list[Any]) -> pl.DataFrame:
+def _select(
+    model: type[PartitionedRow], dataset: Dataset, names: tuple[str, ...], where: str, values: list[Any]
+) -> pl.DataFrame:
     columns = {name: COLUMNS[name] for name in ("number", *names)}
     return _decoded(copy_out(columns, f"{partitions.name_of(model, dataset)} WHERE {where}", values))
 

@@ -19,7 +19,7 @@ from locpromo.errors import Link, Refusal
 from locpromo.intake.options import Options
 from locpromo.intake.reading import read_records
 from locpromo.intake.tables import Tables
-from locpromo.progress import Progress, part, silent
+from locpromo.progress import Progress, silent, sub_progress
 
 BATCHES = "Live batches. One entry stands for a sender's whole day."
 
@@ -68,7 +68,7 @@ def add_tables(
     dataset, created = lock_or_create(name, generated=generated, progress=progress)
     if created and generated:
         record(Action.IMPORT, by=None, subject=dataset, detail="Generated an invented city.")
-    added = store(dataset, tables, part(progress, 0, 0.8), erased_elsewhere=erased_elsewhere)
+    added = store(dataset, tables, sub_progress(progress, 0, 0.8), erased_elsewhere=erased_elsewhere)
     if dataset.summary_version != dataset.version:
         progress(0.8, "Summarising")
         summary.refresh(dataset)

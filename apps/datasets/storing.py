@@ -12,7 +12,7 @@ from apps.datasets.locking import lock_dataset
 from apps.datasets.models import CheckIn, Dataset, Friendship, OptOut, Person, Venue
 from apps.datasets.venue_columns import are_private, fold_for_search, min_zooms
 from locpromo.intake.tables import Tables
-from locpromo.progress import Progress, part, silent
+from locpromo.progress import Progress, silent, sub_progress
 
 NO_NUMBERS = pl.DataFrame(schema={"number": pl.Int64, "external_id": pl.String})
 
@@ -78,10 +78,10 @@ def store(
 
     added = Added(
         updated_venues=_update_venues(dataset, tables.venues),
-        people=partitions.append(Person, dataset, person_rows, part(progress, 0.05, 0.1)),
-        venues=partitions.append(Venue, dataset, venue_rows, part(progress, 0.1, 0.45)),
-        friendships=partitions.append(Friendship, dataset, friendships, part(progress, 0.45, 0.5)),
-        checkins=partitions.append(CheckIn, dataset, checkins, part(progress, 0.5, 1)),
+        people=partitions.append(Person, dataset, person_rows, sub_progress(progress, 0.05, 0.1)),
+        venues=partitions.append(Venue, dataset, venue_rows, sub_progress(progress, 0.1, 0.45)),
+        friendships=partitions.append(Friendship, dataset, friendships, sub_progress(progress, 0.45, 0.5)),
+        checkins=partitions.append(CheckIn, dataset, checkins, sub_progress(progress, 0.5, 1)),
         erased_rows=len(offered.checkins) + len(offered.friendships) - len(checkins) - len(friendships),
     )
     if added.anything or not dataset.version:

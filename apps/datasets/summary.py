@@ -11,7 +11,7 @@ from django.db import transaction
 from apps.datasets import partitions, rows
 from apps.datasets.loading import load_network
 from apps.datasets.locking import lock_dataset
-from apps.datasets.models import Dataset, Person, Row, Summary, Venue
+from apps.datasets.models import Dataset, PartitionedRow, Person, Summary, Venue
 from apps.datasets.venue_columns import min_zooms
 from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.report import Chart, Series
@@ -45,7 +45,7 @@ def refresh(dataset: Dataset) -> None:
         dataset.save(update_fields=["summary", "summary_version"])
 
 
-def _stale_rows(model: type[Row], dataset: Dataset, **expected: np.ndarray) -> pl.DataFrame:
+def _stale_rows(model: type[PartitionedRow], dataset: Dataset, **expected: np.ndarray) -> pl.DataFrame:
     """Return `id` and the expected values for the rows that differ from them. Arrays are indexed by number."""
     stored = rows.read(model, dataset, *expected)
     number = stored["number"].to_numpy()

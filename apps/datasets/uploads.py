@@ -93,7 +93,7 @@ def preview_upload(upload: Upload) -> tuple[Preview, dict[str, bool | None]]:
         tombstones.erased_among(name, tables.user_ids().head(1))  # refuses if a secret key is missing
         try:
             decision = importing.check_tables(name, apostrophes.unescaped(tables, existing) or tables, answers)
-            settled = decision.same | (links.settled_names(name) if existing else set())
+            settled = decision.same | (links.datasets_with_known_link(name) if existing else set())
             if unanswered := sorted(other for other in answers.keys() - settled if answers[other] is None):
                 raise UnclearPeople(unanswered)
         except UnclearPeople as unclear:

@@ -3,8 +3,8 @@
 from apps.datasets.models import Venue
 from apps.insights.profiles import CustomerProfile, build_profile
 from apps.insights.prospects import Prospects, find_prospects
-from apps.jobs.kinds import Outcome, job_kind
-from apps.jobs.models import Job, Queue
+from apps.jobs.kinds import job_kind
+from apps.jobs.models import Job, Outcome, Queue
 from locpromo.progress import Progress
 
 

@@ -2,19 +2,17 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, field, is_dataclass
+from dataclasses import dataclass, is_dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_type_hints
+from typing import Any, Generic, get_type_hints
 
 import msgspec
 
-from apps.jobs.models import Job, Queue
+from apps.jobs.models import Details, Job, Outcome, Queue
 from locpromo.errors import Refusal, TryAgain
 from locpromo.progress import Progress, silent
 from locpromo.storage import ScratchFile
-
-Details = TypeVar("Details")
 
 
 class Cancelled(Exception):
@@ -25,17 +23,6 @@ class Postponed(TryAgain):
     """The work needs what another job has yet to make. A job that raises this goes back into the queue."""
 
     status = 503
-
-
-@dataclass(frozen=True)
-class Outcome(Generic[Details]):
-    """What a job returns. `details` is a dataclass of its kind's own, which `JobKind.outcome_of` reads back."""
-
-    summary: str
-    notes: list[str] = field(default_factory=list)
-    # The view that shows what was made, and its argument. An address would make a command import every view.
-    page: tuple[str, str | int] | None = None
-    details: Details = None  # type: ignore[assignment]
 
 
 # Called with the job, its progress callback and its parameters, each of which is JSON or a dataclass.

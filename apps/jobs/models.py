@@ -1,7 +1,9 @@
+from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
+from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
+import msgspec
 from django.db import models, transaction
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
@@ -10,6 +12,19 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.datasets.models import Dataset  # a higher app, as an exception: see the contract in pyproject.toml
+
+Details = TypeVar("Details")
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Details]):
+    """What a job returns. `details` is a dataclass of its kind's own, which `JobKind.outcome_of` reads back."""
+
+    summary: str
+    notes: list[str] = field(default_factory=list)
+    # The view that shows what was made, and its argument. An address would make a command import every view.
+    page: tuple[str, str | int] | None = None
+    details: Details = None  # type: ignore[assignment]
 
 
 class JobStatus(models.TextChoices):
@@ -103,8 +118,13 @@ class Job(models.Model):
         return Job.objects.filter(pk=self.pk, status=JobStatus.RUNNING, attempts=self.attempts)
 
     @property
+    def outcome(self) -> Outcome[Any] | None:
+        """What the job did, from the moment that its effect is committed."""
+        return msgspec.convert(self.result, Outcome[Any]) if self.result else None
+
+    @property
     def result_url(self) -> str:
-        page = self.result.get("page")
+        page = self.outcome and self.outcome.page
         return reverse(page[0], args=page[1:]) if page else ""
 
     @property

@@ -24,7 +24,7 @@ from apps.jobs.kinds import Cancelled
 from apps.jobs.models import Job, JobStatus, Subtask
 from apps.jobs.runner import Heartbeat
 from locpromo import logs, storage
-from locpromo.progress import Progress, part
+from locpromo.progress import Progress, sub_progress
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,10 @@ def map_over_workers(
     """
     work, count = prepare(inputs), len(arguments)
     if job.foreground or count < 2 or not (helpers := _other_workers()[: count - 1]):
-        return [work(argument, part(progress, at / count, (at + 1) / count)) for at, argument in enumerate(arguments)]
+        return [
+            work(argument, sub_progress(progress, at / count, (at + 1) / count))
+            for at, argument in enumerate(arguments)
+        ]
     progress(0, "Sharing the work with other workers")
     _delete(job.subtasks.all())  # of an attempt that was lost
     key = _store(inputs)
@@ -81,7 +84,7 @@ def _work_and_collect(subtasks: QuerySet[Subtask], work: Work, count: int, progr
     while len(results) < count:
         done = len(results) + (theirs.exclude(index__in=results).aggregate(sum=Sum("progress"))["sum"] or 0)
         if claimed := _claim(theirs.filter(Q(worker="") | silent, result="").order_by("index")):
-            results[claimed.index] = work(claimed.argument, part(progress, done / count, (done + 1) / count))
+            results[claimed.index] = work(claimed.argument, sub_progress(progress, done / count, (done + 1) / count))
         elif arrived := list(theirs.exclude(result="").exclude(index__in=results)):
             results |= {each.index: _load(each.result) for each in arrived}
         else:

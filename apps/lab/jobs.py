@@ -8,15 +8,15 @@ from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.datasets.loading import load_network
 from apps.datasets.models import Dataset
-from apps.jobs.kinds import Outcome, commit_result, job_kind
-from apps.jobs.models import Job
+from apps.jobs.kinds import commit_result, job_kind
+from apps.jobs.models import Job, Outcome
 from apps.jobs.services import submit, submit_or_join
 from apps.jobs.subtasks import map_over_workers
 from apps.lab.models import Evaluation
 from apps.lab.reports import to_json
 from locpromo.engine import report, store
 from locpromo.engine.evaluation.study import EvaluationRunner, Study, StudyPart
-from locpromo.progress import Progress, part
+from locpromo.progress import Progress, sub_progress
 from locpromo.runtime.native import load_openmp
 
 # Other workers hand their findings back as stored values.
@@ -58,7 +58,7 @@ def evaluate(job: Job, progress: Progress) -> Outcome[EvaluationResult]:
     study = Study(**evaluation.settings)
     progress(0, "Loading the data")
     inputs = {"study": evaluation.settings, "network": load_network(evaluation.dataset)}
-    reports = map_over_workers(job, part(progress, 0.02, 1), set_up_runner, inputs, study.parts)
+    reports = map_over_workers(job, sub_progress(progress, 0.02, 1), set_up_runner, inputs, study.parts)
     evaluation.report, evaluation.data_version = to_json(report.merge(reports)), evaluation.dataset.version
     outcome = Outcome(f"{evaluation} is ready.", [], ("lab:detail", evaluation.pk), EvaluationResult(evaluation.pk))
     with transaction.atomic():

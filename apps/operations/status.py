@@ -22,7 +22,7 @@ MAIL_SHOWN_FOR = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Service:
+class ServiceState:
     name: str
     up: bool | None  # unknown while the broker, which carries the heartbeats, is down
 
@@ -64,7 +64,7 @@ class UndeliveredMail:
 
 @dataclass(frozen=True)
 class InstallationStatus:
-    services: list[Service]
+    services: list[ServiceState]
     problems: list[str]
     queues: list[QueueLength]
     disk: Disk
@@ -85,7 +85,7 @@ def current() -> InstallationStatus:
     unready = set(readiness.unready_runs().values_list("pk", flat=True))
     return InstallationStatus(
         services=[
-            Service(name, up if checked.services["broker"] or name not in health.PROCESSES else None)
+            ServiceState(name, up if checked.services["broker"] or name not in health.PROCESSES else None)
             for name, up in checked.services.items()
         ],
         problems=[sentence for sentences in checked.problems.values() for sentence in sentences],

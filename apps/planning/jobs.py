@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from apps.datasets.models import MIN_GROUP_SIZE
-from apps.jobs.kinds import Outcome, job_kind
-from apps.jobs.models import Job, Queue
+from apps.jobs.kinds import job_kind
+from apps.jobs.models import Job, Outcome, Queue
 from apps.training.models import Run
 from apps.training.serving import load_with_fallback
 from apps.venues import cells, crowds

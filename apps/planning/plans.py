@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from apps.datasets.models import Venue
-from apps.jobs.kinds import Outcome
+from apps.jobs.models import Outcome
 from apps.planning import naming
 from apps.planning.history import TakeUp
 from apps.planning.jobs import PlanRequest, PlanResult

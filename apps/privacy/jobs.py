@@ -6,18 +6,18 @@ from django.db.models import Q
 
 from apps.datasets import summary
 from apps.datasets.models import Dataset, Tombstone
-from apps.jobs.kinds import Outcome, job_kind
-from apps.jobs.models import Job, Queue
+from apps.jobs.kinds import job_kind
+from apps.jobs.models import Job, Outcome, Queue
 from apps.training import rebuilding
 from apps.training.models import MODELS_LANE
-from locpromo.progress import Progress, part
+from locpromo.progress import Progress, sub_progress
 
 
 @job_kind(compulsory=True, lane=MODELS_LANE)
 def forget(job: Job, progress: Progress) -> Outcome:
     """Rebuild the live run without the erased people, and delete every other file that knows them."""
     dataset = Dataset.objects.get(jobs=job)
-    run = rebuilding.forget_erased_people(dataset, part(progress, 0, 0.95), job.created_by)
+    run = rebuilding.forget_erased_people(dataset, sub_progress(progress, 0, 0.95), job.created_by)
     with transaction.atomic():
         # What was under way during the erasure has ended by now.
         erased_at = Tombstone.objects.filter(dataset_name=dataset.name).latest("created_at").created_at

@@ -10,8 +10,8 @@ from apps.accounts.models import User
 from apps.audit.models import Action, record
 from apps.datasets import rows
 from apps.datasets.models import Dataset, Person
-from apps.jobs.kinds import Outcome, attach_file, commit_result, job_kind
-from apps.jobs.models import Job
+from apps.jobs.kinds import attach_file, commit_result, job_kind
+from apps.jobs.models import Job, Outcome
 from apps.jobs.services import submit, submit_or_join
 from apps.jobs.subtasks import map_over_workers
 from apps.recommendations.services import LEFT_OUT, claimed_venues, named_lists
@@ -23,7 +23,7 @@ from locpromo.engine.catalogue import RECOMMEND
 from locpromo.engine.recommend import Lists, LiveOverlay, Query, map_order, recommend_all
 from locpromo.engine.store import stored
 from locpromo.errors import Refusal
-from locpromo.progress import Progress, part
+from locpromo.progress import Progress, sub_progress
 from locpromo.spreadsheets import to_spreadsheet
 from locpromo.storage import scratch_folder
 
@@ -59,7 +59,9 @@ def recommend_to_everyone(
     order = map_order(serving.model(RECOMMEND, model), people)  # across parts too, or each would span the whole map
     inputs = RankingInputs(run.pk, model, delta, people[order], k, claimed_venues(dataset), unfiltered)
     bounds = np.linspace(0, len(people), max(FEWEST_PARTS, ceil(len(people) / PEOPLE_IN_A_PART)) + 1, dtype=int)
-    pieces = map_over_workers(job, part(progress, 0, 0.9), set_up_ranking, inputs, list(pairwise(bounds.tolist())))
+    pieces = map_over_workers(
+        job, sub_progress(progress, 0, 0.9), set_up_ranking, inputs, list(pairwise(bounds.tolist()))
+    )
     progress(0.9, "Naming venues")
     back = np.argsort(order)
     lists = named_lists(dataset, people, Lists(*(np.concatenate(field)[back] for field in zip(*pieces, strict=True))))

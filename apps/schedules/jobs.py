@@ -4,15 +4,15 @@ from typing import Literal
 from django.db import transaction
 
 from apps.datasets.models import Dataset
-from apps.jobs.kinds import Outcome, commit_result, job_kind
-from apps.jobs.models import Job
+from apps.jobs.kinds import commit_result, job_kind
+from apps.jobs.models import Job, Outcome
 from apps.training import rollout
 from apps.training.fitting import fit_run, network_of
 from apps.training.models import MODELS_LANE, Run, RunStatus
 from apps.training.serving import live_run
 from locpromo.engine import catalogue
 from locpromo.engine.evaluation import gate
-from locpromo.progress import Progress, part
+from locpromo.progress import Progress, sub_progress
 from locpromo.runtime.native import load_openmp
 
 
@@ -36,9 +36,9 @@ def retrain(job: Job, progress: Progress, parameters: catalogue.Parameters | Non
     live = live_run(dataset)
     if parameters is None:
         parameters = live.parameters if live else {}
-    run = fit_run(job, dataset, part(progress, 0, 0.55), live.seed if live else 0, parameters)
+    run = fit_run(job, dataset, sub_progress(progress, 0, 0.55), live.seed if live else 0, parameters)
     try:
-        findings = _judge(run, live, part(progress, 0.55, 1)) if live and live != run else []
+        findings = _judge(run, live, sub_progress(progress, 0.55, 1)) if live and live != run else []
         return _hold_or_go_live(job, run, findings)
     except Exception:
         Run.objects.filter(pk=run.pk, status=RunStatus.UNCHECKED).delete()  # a cancelled or failed job leaves none

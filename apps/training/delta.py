@@ -7,7 +7,7 @@ import polars as pl
 from django.db.models import Q
 
 from apps.datasets import rows
-from apps.datasets.models import CheckIn, Dataset, Friendship, Row, Venue
+from apps.datasets.models import CheckIn, Dataset, Friendship, PartitionedRow, Venue
 from apps.datasets.tombstones import erased_numbers
 from locpromo.engine.network import Network
 from locpromo.engine.recommend import LiveOverlay
@@ -40,7 +40,7 @@ class Delta:
 def read_delta(dataset: Dataset, network: Network, version: int, high_water_marks: Mapping[str, int]) -> Delta:
     """Read what came after a version with these high-water marks, and who was erased."""
 
-    def columns(model: type[Row], *names: str) -> list[np.ndarray]:
+    def columns(model: type[PartitionedRow], *names: str) -> list[np.ndarray]:
         return _arrays(rows.read(model, dataset, *names, since=high_water_marks), *names)
 
     checkins = columns(CheckIn, "person", "venue", "seconds")

@@ -16,7 +16,7 @@ from locpromo.engine.network import Network
 from locpromo.engine.ties import completed_ties, lacks_friend_list
 from locpromo.engine.warmup import warm_up
 from locpromo.errors import Refusal
-from locpromo.progress import Progress, part
+from locpromo.progress import Progress, sub_progress
 from locpromo.runtime.native import load_openmp
 
 
@@ -63,7 +63,7 @@ def build_files(run: Run, progress: Progress) -> None:
     training, models = Training(network, run.seed), {}
     share = 0.85 / len(catalogue.SERVED)
     for index, key in enumerate(catalogue.SERVED):
-        stage = part(progress, 0.05 + index * share, 0.05 + (index + 1) * share)
+        stage = sub_progress(progress, 0.05 + index * share, 0.05 + (index + 1) * share)
         stage(0, f"Fitting {catalogue.label_of(key)}")
         models[key] = catalogue.MODELS[key].train(replace(training, progress=stage), **run.parameters.get(key, {}))
     run.facts = {key: list(model.facts().items()) for key, model in models.items()}

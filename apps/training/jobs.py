@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from apps.datasets.models import Dataset
-from apps.jobs.kinds import Outcome, commit_result, job_kind
-from apps.jobs.models import Job
+from apps.jobs.kinds import commit_result, job_kind
+from apps.jobs.models import Job, Outcome
 from apps.training import rebuilding, rollout
 from apps.training.fitting import fit_run
 from apps.training.models import INFERRED_TIES, MODELS_LANE

@@ -91,7 +91,8 @@ def run(job: "Job") -> "Job":
 
     with progress_bar() as progress:
         run_here(job, progress)
-    say(*job.result["notes"], job.result["summary"])
+    if outcome := job.outcome:
+        say(*outcome.notes, outcome.summary)
     return job
 
 

@@ -84,7 +84,7 @@ def jobs(limit: Annotated[int, typer.Option("-n", min=1, max=10_000)] = 20, form
         from apps.jobs.models import Job
 
         rows = [
-            (job.pk, job.title, job.status, job.percent, job.error or job.result.get("summary", job.step))
+            (job.pk, job.title, job.status, job.percent, job.outcome.summary if job.outcome else job.error or job.step)
             for job in Job.objects.listed()[:limit]
         ]
     terminal.show_rows(rows, ["id", "title", "status", "percent", "message"], form)

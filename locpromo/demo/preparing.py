@@ -16,7 +16,7 @@ from locpromo.demo.state import NAME, accounts
 from locpromo.engine import catalogue
 from locpromo.engine.evaluation.study import Study
 from locpromo.errors import Refusal
-from locpromo.progress import Progress, part, silent
+from locpromo.progress import Progress, silent, sub_progress
 
 OWNED_KINDS = ["Café", "Bar"]
 
@@ -27,13 +27,13 @@ def prepare(progress: Progress = silent) -> None:
     if dataset is None:
         progress(0, "Generating the demo city")
         tables = generate(end=timezone.now())
-        dataset, _ = add_tables(name=NAME, tables=tables, generated=True, progress=part(progress, 0.05, 0.15))
+        dataset, _ = add_tables(name=NAME, tables=tables, generated=True, progress=sub_progress(progress, 0.05, 0.15))
     elif not dataset.generated:
         raise Refusal(
             f"You have a data set of your own named {NAME}. Start without --demo, or use another LOCPROMO_HOME."
         )
     if not hasattr(dataset, "deployment"):
-        run_here(start_training(dataset=dataset, user=None, foreground=True), part(progress, 0.15, 1))
+        run_here(start_training(dataset=dataset, user=None, foreground=True), sub_progress(progress, 0.15, 1))
 
     owner = accounts()[Role.OWNER]
     if not dataset.claims.exists():

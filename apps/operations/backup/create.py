@@ -24,7 +24,7 @@ from apps.operations.orphans import LASTING_FOLDERS, referenced_keys
 from locpromo import storage
 from locpromo.database import on_own_connection
 from locpromo.errors import Refusal
-from locpromo.progress import Progress, part, silent
+from locpromo.progress import Progress, silent, sub_progress
 from locpromo.runtime import outages
 
 TRIES = 3
@@ -82,7 +82,7 @@ def _write(file: IO[bytes], progress: Progress) -> None:
     }
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zip_file:
         zip_file.writestr(archive.MANIFEST, json.dumps(manifest, indent=1))
-        _add_files(zip_file, part(progress, 0, 0.5))
+        _add_files(zip_file, sub_progress(progress, 0, 0.5))
         # Rows are deleted before their files, so what still has its row was copied whole.
         if not referenced_keys() <= on_own_connection(referenced_keys):  # outside the snapshot
             raise RetryableBackupError("Models or files kept being deleted during the backup. Try again.")

@@ -22,7 +22,7 @@ class WebApplication(WSGIHandler):
         self.slots = ConnectionSlots(REQUESTS_AT_ONCE)
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Any:
-        request_body.wrap(environ, waiting=self.slots.given_up)
+        request_body.replace_wsgi_input(environ, waiting=self.slots.given_up)
         with self.slots.held():
             response = super().__call__(environ, start_response)
         # Health asks the database itself, and so knows the moment that it is back.

@@ -77,7 +77,7 @@ class Body(io.RawIOBase):
         return self._environ.setdefault(FAULT, BodyFault(message, status))
 
 
-def wrap(environ: dict[str, Any], waiting: Waiting) -> None:
+def replace_wsgi_input(environ: dict[str, Any], waiting: Waiting) -> None:
     """Put a `Body` in the place of the request's input. Whenever Django reads, the wait happens inside `waiting()`."""
     if _is_chunked(environ) or environ.get("CONTENT_LENGTH"):
         environ["wsgi.input"] = io.BufferedReader(Body(environ, waiting), PIECE_BYTES)

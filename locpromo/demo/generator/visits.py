@@ -13,20 +13,20 @@ DAYS_IN_YEAR, SECONDS_PER_DAY, SECONDS_PER_HOUR = 365, 86400, 3600
 FAVOURITES_EACH = 6
 
 
-class Visits(NamedTuple):
+class GeneratedVisits(NamedTuple):
     """Check-ins, as three (visits,) arrays."""
 
     person: np.ndarray
     venue: np.ndarray
     time: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Visits":
+    def take(self, rows: np.ndarray) -> "GeneratedVisits":
         """Select rows, by position or by mask."""
-        return Visits(*(column[rows] for column in self))
+        return GeneratedVisits(*(column[rows] for column in self))
 
 
-def _joined(*parts: Visits) -> Visits:
-    return Visits(*map(np.concatenate, zip(*parts, strict=True)))
+def _joined(*parts: GeneratedVisits) -> GeneratedVisits:
+    return GeneratedVisits(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class VisitGenerator:
     friendships: np.ndarray
     first_weekday: int  # 0 is Monday
 
-    def visits(self, count: int) -> Visits:
+    def visits(self, count: int) -> GeneratedVisits:
         """Draw about `count` check-ins. Those that follow others can fall after the year's end."""
         if not len(self.friendships):
             return self._outings(count)
@@ -49,7 +49,7 @@ class VisitGenerator:
         second_hand = self._followers(followers, count * 3 // 100)
         return _joined(visits, self._companions(visits, count * 11 // 100), followers, second_hand)
 
-    def _outings(self, count: int) -> Visits:
+    def _outings(self, count: int) -> GeneratedVisits:
         """Draw people's own ideas: one of their favourites, or somewhere to their taste."""
         size = len(self.people.activity)
         person = np.r_[
@@ -60,7 +60,7 @@ class VisitGenerator:
         exploring = self.random.random(count) < self.random.beta(4, 3, size)[person]
         venue[exploring] = self._choose(person[exploring])
         joined = np.maximum(self.random.uniform(-2, 0.8, size), 0) * DAYS_IN_YEAR  # most were there from the start
-        return Visits(person, venue, self._time_near(self.random.uniform(joined[person], DAYS_IN_YEAR), venue))
+        return GeneratedVisits(person, venue, self._time_near(self.random.uniform(joined[person], DAYS_IN_YEAR), venue))
 
     def _choose(self, person: np.ndarray) -> np.ndarray:
         base = np.where(self.random.random(len(person)) < 0.7, self.people.home[person], self.people.work[person])
@@ -85,7 +85,7 @@ class VisitGenerator:
         hour = self.random.normal(peaks[kind, self.random.integers(12, size=len(kind))], 0.75)
         return day * SECONDS_PER_DAY + (hour * SECONDS_PER_HOUR).astype(int)
 
-    def _onward(self, visits: Visits, count: int) -> Visits:
+    def _onward(self, visits: GeneratedVisits, count: int) -> GeneratedVisits:
         """Draw next stops nearby: a bar after dinner, or a café after the gym."""
         names = [kind.category for kind in KINDS]
         then = np.array([names.index(kind.then) if kind.then else -1 for kind in KINDS])[self.city.kind]
@@ -99,9 +99,11 @@ class VisitGenerator:
         opens = np.array([min(kind.hours) - 2 for kind in KINDS])[self.city.kind[onward]]
         closes = np.array([max(kind.hours) + 3 for kind in KINDS])[self.city.kind[onward]]
         is_open = (time / SECONDS_PER_HOUR - opens) % 24 < closes - opens
-        return Visits(person, onward, time).take(is_open & (onward != venue))
+        return GeneratedVisits(person, onward, time).take(is_open & (onward != venue))
 
-    def _friends_of(self, visits: Visits, eagerness: np.ndarray, count: int, closeness: float) -> Visits:
+    def _friends_of(
+        self, visits: GeneratedVisits, eagerness: np.ndarray, count: int, closeness: float
+    ) -> GeneratedVisits:
         """Draw `count` of the visits, each in the name of one of the visitor's friends, the close ones more often."""
         one, other = np.concatenate([self.friendships, self.friendships[:, ::-1]]).T
         friend_group = self.people.friend_group
@@ -109,13 +111,13 @@ class VisitGenerator:
         strength *= self.random.gamma(1, 1, len(one))
         weight = (eagerness * np.bincount(one, strength, len(friend_group)) ** 0.7)[visits.person]
         person, venue, time = visits.take(draw_sorted(self.random, weight, count) if weight.any() else np.arange(0))
-        return Visits(other[draw_within(self.random, person, one, strength)], venue, time)
+        return GeneratedVisits(other[draw_within(self.random, person, one, strength)], venue, time)
 
-    def _companions(self, visits: Visits, count: int) -> Visits:
+    def _companions(self, visits: GeneratedVisits, count: int) -> GeneratedVisits:
         person, venue, time = self._friends_of(visits, 1 / np.sqrt(self.people.activity), count, closeness=12)
-        return Visits(person, venue, time + self.random.integers(-300, 900, len(time)))
+        return GeneratedVisits(person, venue, time + self.random.integers(-300, 900, len(time)))
 
-    def _followers(self, visits: Visits, count: int) -> Visits:
+    def _followers(self, visits: GeneratedVisits, count: int) -> GeneratedVisits:
         """Draw friends who try a venue days later: more often if it is good, near their home and to their taste."""
         person, venue, time = self._friends_of(visits, self.people.influence, 3 * count, closeness=2)
         city, people = self.city, self.people
@@ -124,4 +126,6 @@ class VisitGenerator:
         keen = np.argsort(-keenness - self.random.gumbel(size=len(time)))[:count]
         person, venue, time = person[keen], venue[keen], time[keen]
         later = self._time_near(time / SECONDS_PER_DAY + self.random.exponential(8, len(time)), venue)
-        return Visits(person, venue, np.where(later < time + SECONDS_PER_DAY / 2, later + 7 * SECONDS_PER_DAY, later))
+        return GeneratedVisits(
+            person, venue, np.where(later < time + SECONDS_PER_DAY / 2, later + 7 * SECONDS_PER_DAY, later)
+        )

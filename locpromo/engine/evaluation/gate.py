@@ -17,7 +17,7 @@ from locpromo.engine.fitting import Training
 from locpromo.engine.network import SECONDS_PER_DAY, Network
 from locpromo.engine.recommend import Query, recommend_all
 from locpromo.engine.ties import split_with_ties
-from locpromo.progress import Progress, part, silent
+from locpromo.progress import Progress, silent, sub_progress
 
 HELD_OUT_DAYS = 30
 MIN_PEOPLE = 30  # people behind a comparison
@@ -117,7 +117,7 @@ def run_checks(
 
     The new models may go live if every check passed. `live_network` is loaded only if a collapse is suspected.
     """
-    latest = HeldOut(network, random_seed, part(progress, 0, 0.8))
+    latest = HeldOut(network, random_seed, sub_progress(progress, 0, 0.8))
     checks = []
     for key in catalogue.SERVED:
         values, live_values = parameters.get(key, {}), live_parameters.get(key, {})
@@ -126,7 +126,7 @@ def run_checks(
 
     @cache
     def earlier() -> HeldOut:
-        return HeldOut(live_network(), random_seed, part(progress, 0.8, 1))
+        return HeldOut(live_network(), random_seed, sub_progress(progress, 0.8, 1))
 
     for task, name in catalogue.DEFAULTS.items():
         key = f"{task}.{name}"

@@ -15,7 +15,7 @@ from locpromo.engine.network import Network
 from locpromo.engine.report import Estimate, Report, Row, Table
 from locpromo.engine.sparse import positions, values_at
 from locpromo.engine.ties import infer_ties
-from locpromo.progress import part
+from locpromo.progress import sub_progress
 
 INFERRED, REGULARS = "Inferred ties", "Regulars"
 
@@ -63,7 +63,7 @@ def _seeds_table(training: Training, hidden: Training, network: Network, cut: in
 
     def predicted(known: Training, cases: Cases, start: float) -> np.ndarray:
         model = INFLUENCE_MODELS[DEFAULT_INFLUENCE].train(
-            replace(known, progress=part(known.progress, start, start + 0.5))
+            replace(known, progress=sub_progress(known.progress, start, start + 0.5))
         )
         return by_visit(cases, model.score(cases.seed, cases.friend, cases.venue)[1])
 

@@ -21,7 +21,7 @@ from locpromo.engine.influence.topics import TOPICS, fit_topics
 from locpromo.engine.influence.visit_model import fit_visit_model
 from locpromo.engine.store import stored
 from locpromo.engine.trees import Forest, fit_forest
-from locpromo.progress import part
+from locpromo.progress import sub_progress
 
 TREES = 160
 LEAVES = 14
@@ -87,7 +87,7 @@ def fit_learned(training: Training, trees: int = TREES, leaves: int = LEAVES) ->
     """
     network, validation = training.network, training.once(hold_out)
     in_time = validation.cases.followed_in_time
-    simpler = _best_simpler(replace(training, progress=part(training.progress, 0, 0.3)))
+    simpler = _best_simpler(replace(training, progress=sub_progress(training.progress, 0, 0.3)))
     if in_time.sum() < FOLLOWS_TO_VALIDATE:
         return _fall_back(*simpler, "friends have followed each other too rarely to learn from")
     neighbours, topics = best_neighbours(training), training.once(fit_topics, topics=TOPICS)
