@@ -119,10 +119,14 @@ def clean_upload(job: Job, progress: Progress, upload: str) -> Outcome:
     return Outcome("The upload has been searched for erased people.")
 
 
-def start_export(*, dataset: Dataset, user: User, spreadsheet: bool = False, parquet: bool = False) -> Job:
-    """Have a worker export a data set as the job's zip file. Asking again for the same data returns the same job."""
-    parameters = {"spreadsheet": spreadsheet, "parquet": parquet, "folder": None}
-    return submit_or_join(export, parameters, title=f"Export {dataset}", user=user, dataset=dataset, needs_file=True)[0]
+def start_export(
+    *, dataset: Dataset, user: User, spreadsheet: bool = False, parquet: bool = False, join_equal: bool = False
+) -> Job:
+    """Have a worker export a data set as the job's zip file. With `join_equal`, a recent equal export will do."""
+    parameters, title = {"spreadsheet": spreadsheet, "parquet": parquet, "folder": None}, f"Export {dataset}"
+    if join_equal:
+        return submit_or_join(export, parameters, title=title, user=user, dataset=dataset, needs_file=True)[0]
+    return submit(export, parameters, title=title, user=user, dataset=dataset)
 
 
 def start_export_to_folder(dataset: Dataset, folder: Path) -> Job:

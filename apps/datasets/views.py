@@ -44,7 +44,8 @@ def detail(request: SignedInRequest, dataset: str) -> HttpResponse:
 def export(request: SignedInRequest, dataset: str) -> HttpResponse:
     """Start an export: for a spreadsheet, or as an exact copy."""
     target, exact = dataset_for(request.user, dataset), "exact" in request.POST
-    return redirect(start_export(dataset=target, user=request.user, spreadsheet=not exact, parquet=exact))
+    job = start_export(dataset=target, user=request.user, spreadsheet=not exact, parquet=exact, join_equal=True)
+    return redirect(job)
 
 
 @for_analysts
