@@ -17,7 +17,7 @@ run: setup
 	@exec $(BIN)/locpromo up --demo
 
 quick: setup
-	$(BIN)/pytest -m quick tests/apps tests/web tests/docs
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m quick tests/apps tests/web tests/docs
 
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup

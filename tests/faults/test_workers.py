@@ -143,7 +143,7 @@ def test_trainings_that_wait_for_another_leave_the_second_slot_free_and_keep_the
 
 def test_a_clean_stop_of_its_worker_does_not_use_up_a_jobs_attempts(rig, sample):
     with rig.stalling("INSERT ON datasets_dataset"):
-        job = rig.start_import("restarted", sample.folder)
+        job = rig.start_import("stopped-cleanly", sample.folder)
         rig.await_stalled()
         rig.sql("UPDATE jobs_job SET excused_attempts = 0, attempts = 3 WHERE id = %s", job)  # its last attempt
         worker = rig.service("long-worker")
