@@ -34,4 +34,9 @@ class Migration(migrations.Migration):
                 max_length=20,
             ),
         ),
+        migrations.AlterField(
+            model_name="event",
+            name="actor",
+            field=models.CharField(blank=True, help_text="An account, or in words who else it was.", max_length=150),
+        ),
     ]
