@@ -75,12 +75,12 @@ def add_requests(facts, dataset, users):
 def add_campaigns(facts, cafe, owner):
     """The running one, which has a control group, is made to last a century, so that the test never sees it end."""
     import numpy as np
+    from apps.promotions import launch
     from apps.promotions.planning import make_plan
     from apps.promotions.wishes import Wishes
 
     from apps.campaigns import invitations, till
     from apps.campaigns.models import Campaign
-    from apps.promotions import launch
 
     def run_campaign(offer, people, hold_back, opens_at, closes_at):
         plan = make_plan(venue=cafe, wishes=Wishes(k=people, pool="everyone"), user=None)
